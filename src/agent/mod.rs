@@ -1,0 +1,1 @@
+//! The model's turn: prompt, history and providers.

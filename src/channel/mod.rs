@@ -1,0 +1,64 @@
+//! The ways in and out. Each folder turns its wire format into [`Incoming`], and [`Reply`] into
+//! its wire format.
+
+mod incoming;
+mod reply;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::Serialize;
+
+pub use self::incoming::*;
+pub use self::reply::*;
+
+/// Hands a message to the core. Blocks while the core's queue is full.
+pub type Deliver = Arc<dyn Fn(Incoming) + Send + Sync>;
+
+/// The core's handle on a running chat channel. No method blocks.
+pub trait ChatChannel: Send + Sync {
+    fn send(&self, chat: Chat, reply: Reply);
+    /// Shows that work has begun, if the channel can.
+    fn show_typing(&self, _chat: Chat) {}
+    /// Removes a message of the user's that held a password, if the channel can.
+    fn erase(&self, _chat: Chat, _message_id: i64) {}
+    /// The largest [`Attachment::File`] that it can send.
+    fn max_file_bytes(&self) -> u64;
+    /// Whether replies are still waiting to be sent; shutdown gives them a moment.
+    fn has_backlog(&self) -> bool;
+    fn health(&self) -> HealthReport;
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct HealthReport {
+    /// Reachable, authenticated and logged in.
+    pub connected: bool,
+    /// The cause and the fix, free of secrets.
+    pub error: Option<String>,
+}
+
+/// A channel's connection state. Each change is logged once.
+pub struct Health {
+    channel: &'static str,
+    report: Mutex<HealthReport>,
+}
+
+impl Health {
+    pub fn new(channel: &'static str) -> Self {
+        Self { channel, report: Mutex::new(HealthReport { connected: false, error: None }) }
+    }
+
+    pub fn report(&self) -> HealthReport {
+        self.report.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn set(&self, state: Result<(), String>) {
+        let new = HealthReport { connected: state.is_ok(), error: state.err() };
+        let mut report = self.report.lock().unwrap_or_else(PoisonError::into_inner);
+        match &new.error {
+            _ if *report == new => {}
+            None => log::info!("{}: connected", self.channel),
+            Some(error) => log::error!("{}: {error}", self.channel),
+        }
+        *report = new;
+    }
+}

@@ -1,0 +1,121 @@
+//! What the core hands to a channel, free of any wire format.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+#[derive(Clone, Default)]
+pub struct Reply {
+    /// Shown in order, each on its own lines.
+    pub parts: Vec<Part>,
+    pub attachment: Option<Attachment>,
+    pub controls: Controls,
+    pub placement: Placement,
+    pub facts: Facts,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    Text(String),
+    /// The model's answer.
+    Markdown(String),
+    /// A command, table or screen: monospaced. A reader must be able to see all of it.
+    Code(String),
+    /// What a command printed, up to about 1.3 MB: monospaced, and when long shown as its head
+    /// and tail with the whole as a file.
+    Output(Arc<str>),
+}
+
+#[derive(Clone)]
+pub enum Attachment {
+    /// A PNG of the terminal. A channel that cannot show it falls back on `text`.
+    Screenshot { png: Arc<[u8]>, text: String },
+    /// An open regular file. Read at most `size` bytes, since it may still grow.
+    File { name: String, file: Arc<File>, size: u64 },
+}
+
+/// Buttons, where the channel has them. The parts already name the typed equivalent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Controls {
+    #[default]
+    None,
+    Approval {
+        id: String,
+    },
+    Stop {
+        token: u64,
+    },
+    /// Each session's number and caption.
+    Sessions {
+        token: u64,
+        choices: Vec<(u32, String)>,
+    },
+    Keypad {
+        token: u64,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Placement {
+    #[default]
+    New,
+    /// The present state of the running work with this token. A later one supersedes it, and a
+    /// channel shows only as many as its pace allows.
+    Progress(u64),
+    /// A new message that ends the progress of the work with this token, if any was shown.
+    /// More progress under the same token starts afresh.
+    Concluding(u64),
+    /// Takes the place of the message with this id, whose keypad was pressed.
+    Replacing(i64),
+}
+
+/// The reply as a program reads it.
+#[derive(Clone, Default)]
+pub struct Facts {
+    pub mode: Mode,
+    pub command: Option<String>,
+    pub raw_output: Option<Arc<str>>,
+    pub session_id: Option<String>,
+    pub exit_code: Option<i32>,
+    pub running: bool,
+    pub approval_id: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    Nl,
+    Raw,
+    #[default]
+    Command,
+    Interactive,
+    PendingApproval,
+    LlmError,
+    Unauthorized,
+}
+
+impl Reply {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { parts: vec![Part::Text(text.into())], ..Self::default() }
+    }
+
+    pub fn with(mut self, part: Part) -> Self {
+        self.parts.push(part);
+        self
+    }
+
+    pub fn in_mode(mut self, mode: Mode) -> Self {
+        self.facts.mode = mode;
+        self
+    }
+}
+
+impl Part {
+    pub fn as_str(&self) -> &str {
+        match self {
+            Part::Text(text) | Part::Markdown(text) | Part::Code(text) => text,
+            Part::Output(text) => text,
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Raw setting values, each with the place it came from.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use super::{Error, Secret, env_file, table};
+
+struct Value {
+    text: String,
+    /// `None` for the environment.
+    line: Option<usize>,
+}
+
+pub struct Source {
+    pub file: Option<PathBuf>,
+    values: BTreeMap<String, Value>,
+}
+
+impl Source {
+    /// The environment laid over `file`, or over the first of the usual files that exists.
+    pub fn read(file: Option<&Path>) -> Result<Self, Error> {
+        let file = file
+            .map(Path::to_owned)
+            .or_else(|| usual_files().into_iter().find(|path| path.is_file()));
+        let mut source = Self { file: None, values: BTreeMap::new() };
+        if let Some(path) = file {
+            let path = std::path::absolute(&path).unwrap_or(path);
+            let text = fs::read_to_string(&path)
+                .map_err(|error| Error(format!("cannot read {}: {error}", path.display())))?;
+            let assignments = env_file::parse(&text).map_err(|(line, problem)| {
+                Error(format!("{}, line {line}: {problem}", path.display()))
+            })?;
+            for assignment in assignments {
+                source.values.insert(
+                    assignment.name,
+                    Value { text: assignment.value, line: Some(assignment.line) },
+                );
+            }
+            source.file = Some(path);
+        }
+        for (name, text) in env::vars_os() {
+            source.set(&name.to_string_lossy(), &text.to_string_lossy());
+        }
+        Ok(source)
+    }
+
+    /// Overrides one value, as the environment does.
+    pub fn set(&mut self, name: &str, text: &str) {
+        self.values.insert(name.to_owned(), Value { text: text.trim().to_owned(), line: None });
+    }
+
+    /// The value that the owner gave. An empty one counts as unset.
+    pub fn given(&self, name: &str) -> Option<&str> {
+        self.values.get(name).map(|value| value.text.as_str()).filter(|text| !text.is_empty())
+    }
+
+    pub fn text(&self, name: &str) -> &str {
+        self.given(name)
+            .unwrap_or_else(|| table::find(name).expect("every setting is in the table").default)
+    }
+
+    /// A credential, which has to fit in an HTTP header.
+    pub fn secret(&self, name: &str) -> Result<Option<Secret>, Error> {
+        match self.given(name) {
+            Some(text) if !text.chars().all(|c| c.is_ascii_graphic()) => {
+                Err(self.invalid(name, "ASCII letters, digits and punctuation, without spaces"))
+            }
+            text => Ok(text.map(Secret::new)),
+        }
+    }
+
+    pub fn list(&self, name: &str) -> Result<Vec<String>, Error> {
+        env_file::list(self.text(name))
+            .ok_or_else(|| self.invalid(name, "a list such as [\"a\", \"b\"] or a,b"))
+    }
+
+    pub fn number(&self, name: &str, range: RangeInclusive<u32>) -> Result<u32, Error> {
+        let number = self.text(name).parse().ok().filter(|number| range.contains(number));
+        number.ok_or_else(|| {
+            self.invalid(name, &format!("a whole number from {} to {}", range.start(), range.end()))
+        })
+    }
+
+    pub fn flag(&self, name: &str) -> Result<bool, Error> {
+        match self.text(name).to_ascii_lowercase().as_str() {
+            "true" | "1" | "yes" | "on" => Ok(true),
+            "false" | "0" | "no" | "off" => Ok(false),
+            _ => Err(self.invalid(name, "true or false")),
+        }
+    }
+
+    pub fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Result<T, Error> {
+        let chosen = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(self.text(name)));
+        let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
+        chosen.map(|(_, value)| *value).ok_or_else(|| self.invalid(name, &words.join(" or ")))
+    }
+
+    pub fn invalid(&self, name: &str, expected: &str) -> Error {
+        Error(format!("{name} ({}): expected {expected}", self.place(name)))
+    }
+
+    /// A warning for each `BUTLER_*` name that is no setting, and each setting in lower case.
+    pub fn unknown_names(&self) -> Vec<String> {
+        let is_unknown = |name: &&String| {
+            let upper = name.to_ascii_uppercase();
+            table::find(name).is_none()
+                && (upper.starts_with("BUTLER_") || table::find(&upper).is_some())
+        };
+        let warn = |name: &String| {
+            format!("{name} ({}) is not a setting, and is ignored", self.place(name))
+        };
+        self.values.keys().filter(is_unknown).map(warn).collect()
+    }
+
+    fn place(&self, name: &str) -> String {
+        match (&self.file, self.values.get(name)) {
+            (Some(file), Some(Value { line: Some(line), .. })) => {
+                format!("{}, line {line}", file.display())
+            }
+            (_, Some(_)) => "in the environment".into(),
+            (_, None) => "unset".into(),
+        }
+    }
+}
+
+pub fn home() -> PathBuf {
+    env::home_dir().unwrap_or_else(|| "/".into())
+}
+
+/// The settings file that is found from any folder.
+pub fn home_file() -> PathBuf {
+    home().join(".config/butler/butler.env")
+}
+
+/// Where settings are looked for, in order.
+pub fn usual_files() -> [PathBuf; 3] {
+    [".env".into(), "butler.env".into(), home_file()]
+}
+
+/// Resolves a leading `~`, and a relative path against `folder`.
+pub fn expand_path(path: &str, folder: &Path) -> PathBuf {
+    match Path::new(path).strip_prefix("~") {
+        Ok(rest) => home().join(rest),
+        Err(_) => folder.join(path),
+    }
+}

@@ -1,0 +1,1 @@
+//! Judges a command before it runs.

@@ -1,0 +1,66 @@
+//! Outgoing HTTP, with the deadlines, proxy and certificate roots that every caller needs.
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig};
+use ureq::{Agent, Proxy};
+
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How one service is reached.
+#[derive(Clone, Default)]
+pub struct Route {
+    pub proxy: Option<Proxy>,
+    /// `SSL_CERT_FILE`, which replaces the built-in roots. Set only for a service behind TLS.
+    pub roots_file: Option<PathBuf>,
+}
+
+impl Route {
+    /// An agent whose calls each end within `timeout`.
+    pub fn agent(&self, timeout: Duration) -> Result<Agent, String> {
+        let mut tls = TlsConfig::builder();
+        if let Some(roots) = self.roots()? {
+            tls = tls.root_certs(RootCerts::from(roots));
+        }
+        let config = Agent::config_builder()
+            // An error's body says what went wrong and when to retry.
+            .http_status_as_error(false)
+            // A redirect would carry `x-api-key` to another host.
+            .max_redirects(0)
+            .proxy(self.proxy.clone())
+            .tls_config(tls.build())
+            .timeout_connect(Some(CONNECT_TIMEOUT))
+            .timeout_global(Some(timeout))
+            .max_response_header_size(32 * 1024)
+            .input_buffer_size(32 * 1024)
+            .output_buffer_size(16 * 1024)
+            .user_agent(concat!("butler-shell/", env!("CARGO_PKG_VERSION")));
+        Ok(config.build().into())
+    }
+
+    /// The roots to trust instead of the built-in ones, if any.
+    pub fn roots(&self) -> Result<Option<Vec<Certificate<'static>>>, String> {
+        let Some(path) = &self.roots_file else { return Ok(None) };
+        let problem =
+            |cause: &dyn std::fmt::Display| format!("SSL_CERT_FILE {}: {cause}", path.display());
+        let pem = fs::read(path).map_err(|error| problem(&error))?;
+        let mut roots = Vec::new();
+        for item in ureq::tls::parse_pem(&pem) {
+            if let PemItem::Certificate(root) = item.map_err(|error| problem(&error))? {
+                roots.push(root);
+            }
+        }
+        if roots.is_empty() {
+            return Err(problem(&"holds no PEM certificate"));
+        }
+        Ok(Some(roots))
+    }
+}
+
+/// Whether a host name or address, as written in a URL, is this machine.
+pub fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+    host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
+}

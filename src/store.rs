@@ -1,0 +1,102 @@
+//! Versioned JSON files that a crash cannot leave half-written.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// The format of every stored file. Raising it takes a migration and a new fixture.
+pub const VERSION: u32 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "{0} has format {1}, from a newer Butler; this one reads format {VERSION}. Upgrade Butler"
+    )]
+    Newer(PathBuf, u32),
+    #[error("cannot read {0}: {1}")]
+    Unreadable(PathBuf, io::Error),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    data: T,
+}
+
+/// Reads a stored value. A missing file is `None`; so is a damaged one, once it is set aside.
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
+    #[derive(Deserialize)]
+    struct VersionOnly {
+        version: u32,
+    }
+    let unreadable = |error| Error::Unreadable(path.to_owned(), error);
+    let bytes = match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        read => read.map_err(unreadable)?,
+    };
+    if let Ok(VersionOnly { version }) = serde_json::from_slice(&bytes)
+        && version > VERSION
+    {
+        return Err(Error::Newer(path.to_owned(), version));
+    }
+    match serde_json::from_slice::<Versioned<T>>(&bytes) {
+        Ok(stored) => Ok(Some(stored.data)),
+        Err(damage) => {
+            let suffix = format!("damaged-{}", crate::clock::since_epoch().as_millis());
+            let aside = path.with_added_extension(suffix);
+            fs::rename(path, &aside).map_err(unreadable)?;
+            log::error!(
+                "{path:?} is damaged at column {}; set aside as {aside:?}",
+                damage.column()
+            );
+            Ok(None)
+        }
+    }
+}
+
+/// Replaces the file whole, and returns once the new contents would survive a power cut.
+pub fn save<T: Serialize>(path: &Path, data: &T) -> io::Result<()> {
+    replace(path, |file| {
+        write_versioned(file, data)?;
+        file.sync_data()
+    })
+}
+
+/// Like [`save`] without waiting for the disk: whole after any crash of the daemon, but a power
+/// cut may lose it. For records written with every command.
+pub fn save_unsynced<T: Serialize>(path: &Path, data: &T) -> io::Result<()> {
+    replace(path, |file| write_versioned(file, data))
+}
+
+/// Like [`save`], for a private file that is not JSON.
+pub fn save_text(path: &Path, text: &str) -> io::Result<()> {
+    replace(path, |mut file| {
+        file.write_all(text.as_bytes())?;
+        file.sync_data()
+    })
+}
+
+/// Options that open a file for writing, and create it readable by its owner only.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).mode(0o600);
+    options
+}
+
+fn write_versioned<T: Serialize>(file: &File, data: &T) -> io::Result<()> {
+    let mut writer = BufWriter::new(file);
+    serde_json::to_writer(&mut writer, &Versioned { version: VERSION, data })?;
+    writer.flush()
+}
+
+fn replace(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+    let draft = path.with_added_extension("new");
+    let file = private_file().truncate(true).open(&draft)?;
+    fill(&file).and_then(|()| fs::rename(&draft, path)).inspect_err(|_| {
+        let _ = fs::remove_file(&draft);
+    })
+}

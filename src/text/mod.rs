@@ -1,0 +1,49 @@
+//! Every sentence that a chat user reads, in Chinese and English.
+
+/// Declares sentences as methods of [`Lang`], with both languages side by side.
+macro_rules! sentences {
+    ($($name:ident($($arg:ident: $type:ty),*) { $zh:literal, $en:literal $(,)? })*) => {
+        impl $crate::text::Lang {$(
+            pub fn $name(self, $($arg: $type),*) -> String {
+                match self {
+                    Self::Zh => format!($zh),
+                    Self::En => format!($en),
+                }
+            }
+        )*}
+    };
+}
+
+pub mod excerpt;
+mod units;
+
+pub use units::{byte_size, grouped};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lang {
+    Zh,
+    En,
+}
+
+/// A fixed sentence that can stand in a table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Phrase {
+    pub zh: &'static str,
+    pub en: &'static str,
+}
+
+impl Phrase {
+    pub const fn new(zh: &'static str, en: &'static str) -> Self {
+        Self { zh, en }
+    }
+
+    pub fn say(self, lang: Lang) -> &'static str {
+        match lang {
+            Lang::Zh => self.zh,
+            Lang::En => self.en,
+        }
+    }
+}
+
+mod menu;
+pub use menu::COMMANDS;

@@ -1,0 +1,4 @@
+//! Drives the real binary and real tmux. Telegram, NapCat and the model are fakes on loopback.
+
+mod fake;
+mod support;

@@ -1,0 +1,132 @@
+//! A temporary home, state folder and tmux socket, with a clean environment.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use tempfile::TempDir;
+
+pub struct Sandbox {
+    root: TempDir,
+    pub home: PathBuf,
+    pub state: PathBuf,
+    pub env: BTreeMap<String, String>,
+}
+
+impl Sandbox {
+    /// Replies are in English, unless `settings` say otherwise.
+    pub fn new(settings: &[(&str, &str)]) -> Self {
+        let root = tempfile::Builder::new().prefix("butler-test").tempdir().unwrap();
+        let (home, state) = (root.path().join("home"), root.path().join("state"));
+        fs::create_dir(&home).unwrap();
+        let defaults = [
+            ("PATH", "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"),
+            ("HOME", home.to_str().unwrap()),
+            ("BUTLER_STATE_DIR", state.to_str().unwrap()),
+            ("BUTLER_API_ADDR", "127.0.0.1:0"),
+            ("BUTLER_LANG", "en"),
+        ];
+        let env = defaults
+            .iter()
+            .chain(settings)
+            .map(|&(name, value)| (name.into(), value.into()))
+            .collect();
+        Self { root, home, state, env }
+    }
+
+    pub fn root(&self) -> &Path {
+        self.root.path()
+    }
+
+    /// Any program, in the sandbox's home and environment.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.env).current_dir(&self.home);
+        command
+    }
+
+    pub fn butler(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_butler"));
+        command.args(arguments);
+        command
+    }
+
+    /// Runs `butler` to its end with `input` on stdin.
+    pub fn run(&self, arguments: &[&str], input: &str) -> Finished {
+        let mut command = self.butler(arguments);
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(move || stdin.write_all(input.as_bytes()));
+            child.wait_with_output().unwrap().into()
+        })
+    }
+
+    /// Runs a client of this sandbox's private tmux server.
+    pub fn tmux(&self, arguments: &[&str]) -> Finished {
+        self.program("tmux")
+            .arg("-uS")
+            .arg(self.state.join("tmux.sock"))
+            .args(arguments)
+            .output()
+            .unwrap()
+            .into()
+    }
+
+    /// Writes a file under the home folder.
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.home.join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
+        path
+    }
+
+    /// A file under the home folder; empty if it is missing.
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.home.join(name)).unwrap_or_default()
+    }
+
+    /// The files in the sandbox, logs and state included, that hold `text`.
+    pub fn files_holding(&self, text: &str) -> String {
+        let found = self
+            .program("grep")
+            .args(["-rlaF", "-D", "skip", "--", text])
+            .arg(self.root())
+            .output();
+        Finished::from(found.unwrap()).stdout
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        if self.state.join("tmux.sock").exists() {
+            self.tmux(&["kill-server"]);
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Finished {
+    fn from(output: Output) -> Self {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+}
