@@ -8,7 +8,10 @@ mod cli;
 mod clock;
 mod config;
 mod guard;
+mod host;
 mod net;
+#[cfg(feature = "screenshot")]
+mod screenshot;
 mod store;
 mod text;
 mod threads;

@@ -15,6 +15,7 @@ macro_rules! sentences {
 }
 
 pub mod excerpt;
+mod host;
 mod units;
 
 pub use units::{byte_size, grouped};
