@@ -1,0 +1,62 @@
+# `make help` lists the targets.
+
+.DEFAULT_GOAL := help
+.PHONY: help run mock test lint build install dist
+
+IS_ROOT := $(filter 0,$(shell id -u))
+PREFIX ?= $(if $(IS_ROOT),/usr/local,$(HOME)/.local)
+BUILD_DIR := $(or $(CARGO_TARGET_DIR),target)
+BUTLER := $(BUILD_DIR)/release/butler
+
+# $(call need,COMMAND:PACKAGE ...) installs the package of each command that is missing.
+need = $(call apt,$(strip $(foreach pair,$1,$(call missing,$(subst :, ,$(pair))))))
+missing = $(if $(shell command -v $(firstword $1)),,$(lastword $1))
+apt = $(if $1,$(APT) update -qq; $(APT) install -qqy --no-install-recommends $1 \
+	|| { echo "Please install: $1" >&2; exit 1; })
+APT := $(if $(IS_ROOT),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' Makefile
+
+run: build ## Start the daemon; on a terminal, with a chat prompt
+	@$(call need,tmux)
+	@if [ -t 0 ]; then exec "$(BUTLER)" chat; else exec "$(BUTLER)" serve; fi
+
+# The text reaches the recipe through the environment, so neither make nor the shell expands it.
+override MSG := $(value MSG)
+export MSG
+mock: build ## Send MSG='!df -h' to the running daemon
+	@"$(BUTLER)" send -- "$${MSG:?usage: make mock MSG=TEXT}"
+
+test: ## Run every test, against real tmux and fake services
+	@$(call need,tmux vim less top:procps python3 git curl script:bsdutils systemd-analyze:systemd)
+	cargo test --locked
+
+lint: ## Check formatting, clippy and the shell scripts
+	@$(call need,shellcheck)
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --all-targets --no-default-features -- -D warnings
+	shellcheck .ci/run $(shell find src tests -name '*.sh' -o -name '*.bash')
+
+build: ## Build the release binary
+	@cargo build --locked --release
+
+install: build ## Install into PREFIX/bin: /usr/local for root, else ~/.local
+	install -D "$(BUTLER)" "$(DESTDIR)$(PREFIX)/bin/butler"
+
+HOST = $(shell rustc --print host-tuple)
+MUSL = $(HOST:-gnu=-musl)
+TARGET ?= $(if $(wildcard $(shell rustc --print sysroot)/lib/rustlib/$(MUSL)),$(MUSL),$(HOST))
+ARCH = $(firstword $(subst -, ,$(TARGET)))
+LINKER ?= $(if $(filter $(ARCH)-%,$(HOST)),cc,$(ARCH)-linux-$(lastword $(subst -, ,$(TARGET)))-gcc)
+DIST = butler-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(TARGET)
+
+dist: ## Pack a static binary into dist/; takes TARGET=aarch64-unknown-linux-gnu
+	@$(if $(filter $(MUSL),$(TARGET)),$(call need,musl-gcc:musl-tools))
+	RUSTFLAGS="-C target-feature=+crt-static -C linker=$(LINKER)" \
+		cargo build --locked --release --target $(TARGET)
+	mkdir -p dist
+	tar -czf dist/$(DIST).tar.gz --owner=0 --group=0 --transform 's,^,$(DIST)/,' \
+		README.md butler.env.example docs -C "$(BUILD_DIR)/$(TARGET)/release" butler
+	cd dist && sha256sum $(DIST).tar.gz | tee $(DIST).tar.gz.sha256
