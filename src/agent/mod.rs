@@ -1,1 +1,22 @@
 //! The model's turn: prompt, history and providers.
+//!
+//! [`Turn`] decides what happens next and does no I/O. [`Model`] makes one request and decides
+//! nothing. Neither runs a command: the dispatcher does, through the guard.
+
+mod anthropic;
+mod failure;
+mod history;
+mod model;
+mod openai;
+mod prompt;
+mod protocol;
+mod retry;
+mod tools;
+mod turn;
+
+pub use failure::Failure;
+pub use history::History;
+pub use model::{Cancel, Model};
+pub use prompt::{RawCommand, Situation, shorten};
+pub use protocol::{Request, Response};
+pub use turn::{Abort, CallResult, Ending, Next, Turn};

@@ -16,6 +16,7 @@ macro_rules! sentences {
 
 pub mod excerpt;
 mod host;
+mod model;
 mod units;
 
 pub use units::{byte_size, grouped};

@@ -1,0 +1,221 @@
+//! Why the model gave no usable reply, and which setting to change.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::protocol::Protocol;
+use super::retry::Retry;
+use crate::config::{Credential, ModelSettings, Provider, Secret};
+use crate::text::{Lang, excerpt};
+
+const DETAIL_BYTES: usize = 400;
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub(super) cause: Cause,
+    pub(super) retry: Retry,
+    /// In the service's or the system's own words; bounded, and without the key.
+    detail: String,
+    service: Box<Service>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    NoKey,
+    NoModel,
+    BadKey,
+    Forbidden,
+    NoCredit,
+    UnknownModel,
+    /// Something answered that is not the model's API: a wrong path, a redirect, a proxy's page.
+    NotTheApi,
+    RateLimited,
+    Unavailable,
+    Unreachable,
+    Untrusted,
+    Timeout,
+    Oversized,
+    TooLong,
+    BadSignature,
+    ThinkingMissing,
+    BadMaxTokens,
+    Rejected,
+    Truncated,
+    Refused,
+    Unusable,
+    Cancelled,
+}
+
+/// What an explanation needs to know of the settings.
+#[derive(Clone, Debug)]
+pub struct Service {
+    provider: Provider,
+    key_setting: &'static str,
+    /// The rest of a URL may hold a credential.
+    pub host: String,
+    model: String,
+    timeout: Duration,
+    credential: Option<Secret>,
+}
+
+impl Service {
+    pub fn of(settings: &ModelSettings) -> Self {
+        let key_setting = match (settings.provider, &settings.credential) {
+            (Provider::Anthropic, Some(Credential::Bearer(_))) => "ANTHROPIC_AUTH_TOKEN",
+            (provider, _) => Protocol::of(provider).key_setting,
+        };
+        let url = settings.base_url.parse::<ureq::http::Uri>().unwrap_or_default();
+        let authority = url.authority().map_or("", |authority| authority.as_str());
+        Self {
+            provider: settings.provider,
+            key_setting,
+            host: authority.rsplit('@').next().unwrap_or_default().to_owned(),
+            model: settings.name.clone(),
+            timeout: settings.timeout,
+            credential: (settings.credential.clone())
+                .map(|(Credential::ApiKey(secret) | Credential::Bearer(secret))| secret),
+        }
+    }
+
+    pub fn failure(&self, cause: Cause, detail: &str) -> Failure {
+        // Local servers are given a letter or two as a key, which is no secret and is in any text.
+        let detail = match self.credential.as_ref().filter(|key| key.expose().len() >= 4) {
+            Some(key) => detail.replace(key.expose(), "[key]"),
+            None => detail.to_owned(),
+        };
+        let start = excerpt::head(detail.trim(), DETAIL_BYTES);
+        let ellipsis = if start.len() < detail.trim().len() { "…" } else { "" };
+        let detail = excerpt::visible(start.trim_end()) + ellipsis;
+        Failure { cause, retry: Retry::Never, detail, service: Box::new(self.clone()) }
+    }
+
+    /// For an answer that is not a reply, whatever its status: some gateways send errors as 200.
+    pub fn rejection(&self, status: u16, body: &str, retry: Retry) -> Failure {
+        let Some((kind, message)) = error_in(body) else {
+            let cause = match status {
+                401 => Cause::BadKey,
+                413 => Cause::TooLong,
+                429 => Cause::RateLimited,
+                500.. if !is_html(body) => Cause::Unavailable,
+                _ => Cause::NotTheApi,
+            };
+            let detail = format!("HTTP {status} {}", gist(body));
+            return Failure { retry, ..self.failure(cause, &detail) };
+        };
+        let cause = classify(status, &format!("{kind} {message}").to_lowercase());
+        let retry = if cause == Cause::NoCredit { Retry::Never } else { retry };
+        Failure { retry, ..self.failure(cause, &format!("HTTP {status}: {message}")) }
+    }
+}
+
+impl Failure {
+    /// The cause and the setting to change, then the service's own words.
+    pub fn explain(&self, lang: Lang) -> String {
+        let Service { provider, key_setting: key, host, model, timeout, .. } = &*self.service;
+        let Protocol { url_setting: url, model_setting, .. } = Protocol::of(*provider);
+        let mut text = match self.cause {
+            Cause::NoKey => lang.model_needs_setting(key),
+            Cause::NoModel => lang.model_needs_setting(model_setting),
+            Cause::BadKey => lang.model_bad_key(host, key, url),
+            Cause::Forbidden => lang.model_forbidden(host, key, url),
+            Cause::NoCredit => lang.model_no_credit(host, key),
+            Cause::UnknownModel => lang.model_unknown(host, model, model_setting),
+            Cause::NotTheApi => lang.model_not_the_api(host, url),
+            Cause::RateLimited => lang.model_rate_limited(host, key),
+            Cause::Unavailable => lang.model_unavailable(host, model_setting),
+            Cause::Unreachable => lang.model_unreachable(host, url),
+            Cause::Untrusted => lang.model_untrusted(host, url),
+            Cause::Timeout => lang.model_timeout(host, &lang.duration(*timeout)),
+            Cause::Oversized => lang.model_oversized(host, url),
+            Cause::TooLong => lang.model_context_full(model_setting),
+            Cause::BadMaxTokens => lang.model_bad_max_tokens(model),
+            Cause::BadSignature | Cause::ThinkingMissing | Cause::Rejected => {
+                lang.model_rejected(host, model_setting)
+            }
+            Cause::Truncated => lang.model_truncated(),
+            Cause::Refused => lang.model_refused(model_setting),
+            Cause::Unusable => lang.model_unusable(model_setting),
+            Cause::Cancelled => lang.model_cancelled(),
+        };
+        if let Retry::After(wait) = self.retry
+            && wait.as_secs() > 0
+        {
+            text = format!("{text}\n{}", lang.model_asks_to_wait(&lang.duration(wait)));
+        }
+        if self.detail.is_empty() { text } else { format!("{text}\n({})", self.detail) }
+    }
+}
+
+/// An error's type and message, in any of the shapes that services use.
+fn error_in(body: &str) -> Option<(String, String)> {
+    let body: Value = serde_json::from_str(body).ok()?;
+    let body = body.get(0).unwrap_or(&body);
+    let error = body.get("error").unwrap_or(body);
+    let message = [&error["message"], &error["msg"], &error["detail"], error];
+    let message = message.into_iter().find_map(Value::as_str)?;
+    Some((format!("{} {}", error["type"], error["code"]), message.to_owned()))
+}
+
+/// Services agree on little beyond 401, so the words count for more than the status.
+fn classify(status: u16, words: &str) -> Cause {
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    let no_credit = [
+        "credit balance",
+        "insufficient balance",
+        "insufficient_quota",
+        "billing_error",
+        "exceeded_current_quota",
+        "spend limit",
+        "usage limits",
+        "余额",
+        "欠费",
+    ];
+    let too_long = [
+        "too long",
+        "context length",
+        "context_length",
+        "context size",
+        "context window",
+        "context limit",
+        "token limit",
+        "超长",
+    ];
+    let missing = [
+        "not_found",
+        "not found",
+        "not exist",
+        "unknown",
+        "invalid model",
+        "retired",
+        "supported api model",
+        "不存在",
+    ];
+    match status {
+        401 => Cause::BadKey,
+        _ if status == 402 || says(&no_credit) => Cause::NoCredit,
+        429 => Cause::RateLimited,
+        _ if status == 413 || says(&too_long) => Cause::TooLong,
+        _ if says(&["signature"]) && says(&["thinking"]) => Cause::BadSignature,
+        _ if says(&["passed back", "reasoning_content is missing"]) => Cause::ThinkingMissing,
+        _ if says(&["model", "模型"]) && (status == 404 || says(&missing)) => Cause::UnknownModel,
+        403 => Cause::Forbidden,
+        408 | 409 | 500.. => Cause::Unavailable,
+        200..=399 | 404 | 405 => Cause::NotTheApi,
+        _ if says(&["max_tokens", "max_completion_tokens"]) => Cause::BadMaxTokens,
+        _ => Cause::Rejected,
+    }
+}
+
+fn is_html(body: &str) -> bool {
+    body.trim_start().starts_with('<')
+}
+
+/// A page's title, or the first line of other text.
+fn gist(body: &str) -> String {
+    if !is_html(body) {
+        return body.trim().lines().next().unwrap_or_default().to_owned();
+    }
+    let title = body.split_once("<title>").and_then(|(_, rest)| rest.split('<').next());
+    format!("HTML {}", title.unwrap_or_default().trim())
+}

@@ -1,0 +1,226 @@
+//! A session's conversation, in a form that either provider can be given.
+//!
+//! It only grows, except when it is trimmed: any other edit voids the prompt cache and the
+//! signatures on thinking blocks.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::anthropic;
+use super::prompt::shorten_to;
+use crate::config::Secret;
+
+/// What is left of an output that had to make room.
+const SMALLEST_OUTPUT: usize = 1024;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct History {
+    /// The provider and model whose format the verbatim replies are in.
+    author: String,
+    entries: Vec<Arc<Entry>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    /// Opens a turn.
+    Question {
+        context: String,
+        text: String,
+    },
+    Reply(Reply),
+    /// One for each call of the reply before it, in the same order.
+    Outcome {
+        id: String,
+        text: String,
+        is_error: bool,
+    },
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Reply {
+    pub text: String,
+    pub calls: Vec<Call>,
+    /// As the service sent it, thinking and unknown fields included: Anthropic's blocks, or
+    /// OpenAI's one message. When empty, the reply is rebuilt from `text` and `calls`.
+    pub verbatim: Vec<Box<RawValue>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Call {
+    pub id: String,
+    pub name: String,
+    /// JSON text, if the model got it right.
+    pub arguments: String,
+}
+
+impl Call {
+    pub fn parsed_arguments(&self) -> Option<Map<String, Value>> {
+        serde_json::from_str(&self.arguments).ok()
+    }
+
+    /// Some services leave ids out or repeat them, and then cannot pair the results.
+    pub fn usable_id(given: String, seen: &mut HashSet<String>) -> String {
+        if !given.is_empty() && seen.insert(given.clone()) {
+            given
+        } else {
+            format!("call{}", Secret::random(8).expose())
+        }
+    }
+}
+
+impl History {
+    pub(super) fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.entries.iter().map(Arc::as_ref)
+    }
+
+    pub(super) fn push(&mut self, entry: Entry) {
+        self.entries.push(Arc::new(entry));
+    }
+
+    pub(super) fn ends_with_answer(&self) -> bool {
+        self.entries().next_back().is_none_or(|entry| matches!(entry, Entry::Reply(_)))
+    }
+
+    /// Drops what only the previous model could read: its verbatim replies and its call ids.
+    pub(super) fn hand_to(&mut self, author: String) {
+        if self.author == author {
+            return;
+        }
+        self.author = author;
+        let mut call_ids = (0..).map(|number: u32| format!("call{number:05}"));
+        let mut outcome_ids = call_ids.clone();
+        for entry in &mut self.entries {
+            match Arc::make_mut(entry) {
+                Entry::Question { .. } => {}
+                Entry::Reply(reply) => {
+                    reply.verbatim.clear();
+                    reply.calls.iter_mut().zip(&mut call_ids).for_each(|(call, id)| call.id = id);
+                }
+                Entry::Outcome { id, .. } => *id = outcome_ids.next().unwrap_or_default(),
+            }
+        }
+    }
+
+    /// Keeps the history within `limit`, as far as the present turn allows. It cuts down to half,
+    /// so that the next cut is far off, and spares the previous turn for as long as it can.
+    pub(super) fn fit(&mut self, limit: usize) {
+        if self.bytes() <= limit {
+            return;
+        }
+        while self.bytes() > limit / 2 && self.turn_starts().len() > 2 {
+            self.drop_oldest_turns(1);
+        }
+        if self.bytes() <= limit {
+            return;
+        }
+        let mut bytes = self.bytes();
+        let newest = self.entries.len() - 1;
+        for entry in &mut self.entries[..newest] {
+            if bytes > limit / 2 {
+                bytes -= shrink(entry, SMALLEST_OUTPUT);
+            }
+        }
+        if bytes > limit {
+            self.drop_oldest_turns(1);
+        }
+    }
+
+    /// After the service found the prompt too long. False if nothing is left to give up.
+    pub(super) fn make_room(&mut self) -> bool {
+        let earlier_turns = self.turn_starts().len().saturating_sub(1);
+        if earlier_turns > 0 {
+            self.drop_oldest_turns(earlier_turns.div_ceil(2));
+            return true;
+        }
+        let longest = self.entries().map(|entry| entry.output().len()).max().unwrap_or(0);
+        let size = (longest / 2).max(SMALLEST_OUTPUT);
+        self.entries.iter_mut().map(|entry| shrink(entry, size)).sum::<usize>() > 0
+    }
+
+    /// After the service refused a signature. False if there was no thinking to remove.
+    pub(super) fn remove_thinking(&mut self) -> bool {
+        let before = self.bytes();
+        for entry in self.entries.iter_mut().filter(|entry| matches!(***entry, Entry::Reply(_))) {
+            if let Entry::Reply(reply) = Arc::make_mut(entry) {
+                reply.verbatim.retain(|block| !anthropic::is_thinking(block));
+            }
+        }
+        self.bytes() < before
+    }
+
+    /// After the service asked for the thinking behind calls that another model made: earlier
+    /// turns keep only their question and answer. False if they held no call.
+    pub(super) fn remove_earlier_calls(&mut self) -> bool {
+        let present = self.entries.split_off(self.turn_starts().pop().unwrap_or(0));
+        let before = self.entries.len();
+        self.entries.retain(|entry| match &**entry {
+            Entry::Question { .. } => true,
+            Entry::Reply(reply) => reply.calls.is_empty(),
+            Entry::Outcome { .. } => false,
+        });
+        let removed = self.entries.len() < before;
+        self.entries.extend(present);
+        removed
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.entries().map(Entry::bytes).sum()
+    }
+
+    fn turn_starts(&self) -> Vec<usize> {
+        let questions = self.entries().enumerate();
+        questions
+            .filter(|(_, entry)| matches!(entry, Entry::Question { .. }))
+            .map(|q| q.0)
+            .collect()
+    }
+
+    /// Never drops the present turn.
+    fn drop_oldest_turns(&mut self, count: usize) {
+        if let Some(&start) = self.turn_starts().get(count) {
+            self.entries.drain(..start);
+        }
+    }
+}
+
+impl Entry {
+    /// About what the entry takes in a file, and at least what it takes in a request.
+    fn bytes(&self) -> usize {
+        const FRAMING: usize = 64;
+        let call_bytes = |call: &Call| FRAMING + call.name.len() + call.arguments.len();
+        let contents = match self {
+            Entry::Question { context, text } => context.len() + text.len(),
+            Entry::Outcome { id, text, .. } => id.len() + text.len(),
+            Entry::Reply(Reply { text, calls, verbatim }) => {
+                let verbatim: usize = verbatim.iter().map(|json| json.get().len()).sum();
+                text.len() + verbatim + calls.iter().map(call_bytes).sum::<usize>()
+            }
+        };
+        FRAMING + contents
+    }
+
+    /// The part that came from the terminal.
+    fn output(&self) -> &str {
+        match self {
+            Entry::Question { context: output, .. } | Entry::Outcome { text: output, .. } => output,
+            Entry::Reply(_) => "",
+        }
+    }
+}
+
+/// Cuts the entry's output to `size`, and returns the bytes saved.
+fn shrink(entry: &mut Arc<Entry>, size: usize) -> usize {
+    let before = entry.output().len();
+    if before > size
+        && let Entry::Question { context: output, .. } | Entry::Outcome { text: output, .. } =
+            Arc::make_mut(entry)
+    {
+        *output = shorten_to(output, size);
+    }
+    before - entry.output().len()
+}

@@ -1,0 +1,162 @@
+//! One blocking request to the configured service.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use ureq::Agent;
+
+use super::failure::{Cause, Failure, Service};
+use super::history::{Entry, History};
+use super::protocol::{Options, Protocol, Request, Response};
+use super::retry::Retry;
+use crate::config::{Credential, ModelSettings, Provider};
+
+/// Twice the text of the longest reply that can be asked for.
+const RESPONSE_BYTES: u64 = 1024 * 1024;
+const CHECK_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub struct Model {
+    settings: ModelSettings,
+    service: Service,
+    /// Learnt from the service's first refusal of `max_tokens`.
+    limit_is_renamed: AtomicBool,
+}
+
+/// Ends the calls that it was given to. Until then they share its connection.
+#[derive(Clone, Default)]
+pub struct Cancel(Arc<Mutex<Line>>);
+
+#[derive(Default)]
+enum Line {
+    #[default]
+    Unused,
+    Open(Agent),
+    Cancelled,
+}
+
+impl Cancel {
+    /// A call that is still connecting returns when that ends; any other returns at once.
+    pub fn cancel(&self) {
+        if let Line::Open(agent) = std::mem::replace(&mut *self.line(), Line::Cancelled) {
+            agent.shutdown();
+        }
+    }
+
+    fn line(&self) -> MutexGuard<'_, Line> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Model {
+    pub fn new(settings: ModelSettings) -> Self {
+        Self { service: Service::of(&settings), settings, limit_is_renamed: false.into() }
+    }
+
+    pub fn unconfigured(&self) -> Option<Failure> {
+        let needs_key =
+            self.settings.provider == Provider::Anthropic || self.service.host == "api.openai.com";
+        if needs_key && self.settings.credential.is_none() {
+            return Some(self.service.failure(Cause::NoKey, ""));
+        }
+        self.settings.name.is_empty().then(|| self.service.failure(Cause::NoModel, ""))
+    }
+
+    /// One attempt. The turn decides whether there is another.
+    pub fn call(&self, request: Request, cancel: &Cancel) -> Result<Response, Failure> {
+        if let Some(failure) = self.unconfigured() {
+            return Err(failure);
+        }
+        let agent = self.agent(cancel)?;
+        self.exchange(&agent, &request.0).map_err(|failure| match *cancel.line() {
+            Line::Cancelled => self.service.failure(Cause::Cancelled, ""),
+            _ => failure,
+        })
+    }
+
+    /// Names the model and its host if they answer. It asks for a few tokens of a real reply,
+    /// since few services can list their models and a list says nothing about credit or tools.
+    pub fn check(&self) -> Result<String, Failure> {
+        let timeout = self.settings.timeout.min(CHECK_TIMEOUT);
+        let brief = Self::new(ModelSettings { max_tokens: 16, timeout, ..self.settings.clone() });
+        let mut history = History::default();
+        history.push(Entry::Question { context: String::new(), text: "Say OK.".into() });
+        brief.call(Request(history), &Cancel::default())?;
+        Ok(format!("{} at {}", self.settings.name, self.service.host))
+    }
+
+    fn agent(&self, cancel: &Cancel) -> Result<Agent, Failure> {
+        // Built before the lock is taken: it may read a file, and cancelling must never wait.
+        let fresh = self.settings.route.agent(self.settings.timeout);
+        let fresh = fresh.map_err(|problem| self.service.failure(Cause::Untrusted, &problem))?;
+        let mut line = cancel.line();
+        match &*line {
+            Line::Cancelled => Err(self.service.failure(Cause::Cancelled, "")),
+            Line::Open(agent) => Ok(agent.clone()),
+            Line::Unused => {
+                *line = Line::Open(fresh.clone());
+                Ok(fresh)
+            }
+        }
+    }
+
+    fn exchange(&self, agent: &Agent, history: &History) -> Result<Response, Failure> {
+        let ModelSettings { provider, base_url, name, max_tokens, .. } = &self.settings;
+        let protocol = Protocol::of(*provider);
+        let mut post = agent.post((protocol.endpoint)(base_url)).content_type("application/json");
+        if *provider == Provider::Anthropic {
+            post = post.header("anthropic-version", &self.settings.anthropic_version);
+        }
+        post = match &self.settings.credential {
+            Some(Credential::ApiKey(key)) => post.header("x-api-key", key.expose()),
+            Some(Credential::Bearer(token)) => {
+                post.header("authorization", format!("Bearer {}", token.expose()))
+            }
+            None => post,
+        };
+        let limit_is_renamed = self.limit_is_renamed.load(Ordering::Relaxed);
+        let options = Options { model: name, max_tokens: *max_tokens, limit_is_renamed };
+        let sent = post.send((protocol.encode)(history, &options));
+        let (head, body) = sent.map_err(|error| self.broken(error))?.into_parts();
+        let body = body.into_with_config().limit(RESPONSE_BYTES).read_to_vec();
+        let body = body.map_err(|error| self.broken(error))?;
+        let body = String::from_utf8_lossy(&body);
+        if head.status.is_success()
+            && let Some(response) = (protocol.decode)(&body)
+        {
+            return Ok(response);
+        }
+        let status = head.status.as_u16();
+        let wants_rename = *provider == Provider::OpenAi
+            && status == 400
+            && body.contains("max_completion_tokens");
+        if wants_rename && !limit_is_renamed {
+            self.limit_is_renamed.store(true, Ordering::Relaxed);
+            return self.exchange(agent, history);
+        }
+        let retry = Retry::for_response(status, &head.headers, SystemTime::now());
+        Err(self.service.rejection(status, &body, retry))
+    }
+
+    fn broken(&self, error: ureq::Error) -> Failure {
+        use ureq::{Error, Timeout};
+        let detail = error.to_string();
+        let (cause, retry) = match error {
+            Error::Timeout(Timeout::Resolve | Timeout::Connect) => {
+                (Cause::Unreachable, Retry::backoff())
+            }
+            Error::Timeout(_) => (Cause::Timeout, Retry::backoff()),
+            Error::BodyExceedsLimit(_) => (Cause::Oversized, Retry::Never),
+            Error::Protocol(_) | Error::LargeResponseHeader(..) => {
+                (Cause::NotTheApi, Retry::backoff())
+            }
+            // The URL was checked at start-up, so only the key can spoil a request.
+            Error::Http(_) => (Cause::BadKey, Retry::Never),
+            _ if detail.contains("certificate") => (Cause::Untrusted, Retry::Never),
+            _ => (Cause::Unreachable, Retry::backoff()),
+        };
+        let mut failure = self.service.failure(cause, &detail);
+        failure.retry = retry;
+        failure
+    }
+}

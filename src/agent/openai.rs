@@ -1,0 +1,110 @@
+//! OpenAI-compatible chat completions, as Ollama and llama.cpp serve them.
+
+use std::collections::HashSet;
+
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::history::{Call, Entry, History, Reply};
+use super::protocol::{self, Options, Protocol, Response, Stop, raw, text};
+use super::{prompt, tools};
+
+pub const PROTOCOL: Protocol = Protocol {
+    key_setting: "OPENAI_API_KEY",
+    url_setting: "OPENAI_BASE_URL",
+    model_setting: "OPENAI_MODEL",
+    endpoint,
+    encode,
+    decode,
+};
+
+fn endpoint(base_url: &str) -> String {
+    format!("{}/chat/completions", base_url.trim_end_matches("/chat/completions"))
+}
+
+fn encode(history: &History, options: &Options) -> Vec<u8> {
+    let mut messages = vec![raw(&json!({"role": "system", "content": prompt::SYSTEM}))];
+    messages.extend(history.entries().map(|entry| match entry {
+        Entry::Question { context, text } => {
+            raw(&json!({"role": "user", "content": prompt::question(context, text)}))
+        }
+        Entry::Outcome { id, text, .. } => {
+            raw(&json!({"role": "tool", "tool_call_id": id, "content": text}))
+        }
+        Entry::Reply(reply) => message_of(reply),
+    }));
+    let tools = tools::definitions().map(|tool| {
+        json!({"type": "function", "function": {
+            "name": tool.name, "description": tool.description, "parameters": tool.schema,
+        }})
+    });
+    let limit = if options.limit_is_renamed { "max_completion_tokens" } else { "max_tokens" };
+    let fields = json!({"model": options.model, limit: options.max_tokens, "tools": tools});
+    protocol::body(fields, messages)
+}
+
+fn message_of(reply: &Reply) -> Box<RawValue> {
+    if let Some(message) = reply.verbatim.first() {
+        return message.clone();
+    }
+    let mut message = json!({"role": "assistant", "content": reply.text});
+    if !reply.calls.is_empty() {
+        message["tool_calls"] = reply.calls.iter().map(wire_call).collect();
+    }
+    raw(&message)
+}
+
+/// Servers parse the arguments of past calls, so broken ones would fail every later request.
+fn wire_call(call: &Call) -> Value {
+    let arguments = if call.parsed_arguments().is_some() { &call.arguments } else { "{}" };
+    json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}})
+}
+
+fn decode(body: &str) -> Option<Response> {
+    let mut body: Value = serde_json::from_str(body).ok()?;
+    let tokens = protocol::tokens(&body["usage"], &["prompt_tokens", "completion_tokens"]);
+    let choice = body.pointer_mut("/choices/0")?;
+    let finish_reason = text(&choice["finish_reason"]);
+    let message = choice.get_mut("message")?.as_object_mut()?;
+    // Servers send null and empty fields that they refuse to take back.
+    message.retain(|_, value| !value.is_null() && *value != json!([]));
+    message.insert("role".into(), json!("assistant"));
+
+    let mut reply = Reply::default();
+    reply.text = answer_in(message.entry("content").or_insert(json!("")));
+    let mut ids = HashSet::new();
+    for wire in message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten() {
+        let function = &wire["function"];
+        let call = Call {
+            id: Call::usable_id(text(&wire["id"]), &mut ids),
+            name: text(&function["name"]),
+            arguments: match &function["arguments"] {
+                Value::String(arguments) => arguments.clone(),
+                arguments => arguments.to_string(),
+            },
+        };
+        wire.as_object_mut()?.append(wire_call(&call).as_object_mut()?);
+        reply.calls.push(call);
+    }
+    let refusal = message.get("refusal").map(text).unwrap_or_default();
+    let stop = match finish_reason.as_str() {
+        reason if reason == "content_filter" || !refusal.is_empty() => Stop::Refused(refusal),
+        "" | "stop" | "tool_calls" => Stop::Complete,
+        "length" => Stop::Truncated,
+        _ => Stop::Unknown(finish_reason),
+    };
+    reply.verbatim = vec![raw(message)];
+    Some(Response { reply, stop, tokens })
+}
+
+/// Content is text or a list of parts, and local models may open it with their reasoning.
+fn answer_in(content: &Value) -> String {
+    let whole = match content {
+        Value::Array(parts) => parts.iter().map(|part| text(&part["text"])).collect(),
+        content => text(content),
+    };
+    match whole.trim_start().strip_prefix("<think>") {
+        Some(rest) => rest.split_once("</think>").unwrap_or_default().1.to_owned(),
+        None => whole,
+    }
+}

@@ -1,0 +1,259 @@
+//! One question, from the first request to the answer, as a state machine without I/O.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::failure::{Cause, Failure, Service};
+use super::history::{Call, Entry, History, Reply};
+use super::prompt::{self, Situation};
+use super::protocol::{Request, Response, Stop};
+use super::tools;
+use crate::config::ModelSettings;
+
+/// Replies in a row that neither answer nor make a valid call.
+const MOST_FRUITLESS_REPLIES: u32 = 3;
+const LIMIT_REACHED: &str = "The step limit is reached: call no more tools, and tell the owner \
+                             what you found and what is left to do.";
+
+pub struct Turn {
+    history: History,
+    /// The history without this turn, until the model has replied.
+    before: Option<History>,
+    /// Calls without an outcome. The dispatcher is working on the first.
+    open: VecDeque<Call>,
+    service: Service,
+    history_bytes: usize,
+    steps_left: usize,
+    retries: u32,
+    fruitless_replies: u32,
+    tokens: u64,
+}
+
+pub enum Next {
+    /// Wait for `after`, call the model, and give the result to [`Turn::on_response`].
+    Ask {
+        request: Request,
+        after: Duration,
+    },
+    /// To be interrupted after `stop_after`, and answered with [`Turn::on_result`].
+    Run {
+        command: String,
+        stop_after: Option<Duration>,
+    },
+    /// For the user to confirm, and answered like `Run`.
+    Watch {
+        interval: String,
+        command: String,
+    },
+    Done(Ending),
+}
+
+pub enum CallResult {
+    /// `output` is masked and shortened; `stopped` means by `stop_after`.
+    Finished {
+        output: String,
+        exit_code: Option<i32>,
+        folder: String,
+        stopped: bool,
+    },
+    WatchCreated,
+    NotRun(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Abort {
+    Denied,
+    Expired,
+    Withdrawn,
+    Stopped,
+}
+
+#[derive(Debug)]
+pub enum Ending {
+    /// May be empty.
+    Answer(String),
+    /// What was found so far; may be empty.
+    StepLimit(String),
+    Failed(Failure),
+}
+
+impl Turn {
+    pub fn begin(
+        settings: &ModelSettings,
+        mut history: History,
+        question: &str,
+        situation: Situation,
+    ) -> (Self, Next) {
+        let before = Some(history.clone());
+        history.hand_to(format!("{:?} {}", settings.provider, settings.name));
+        if !history.ends_with_answer() {
+            history
+                .push(Entry::Reply(Reply { text: prompt::NO_ANSWER.into(), ..Reply::default() }));
+        }
+        history
+            .push(Entry::Question { context: prompt::context(&situation), text: question.into() });
+        let mut turn = Self {
+            history,
+            before,
+            open: VecDeque::new(),
+            service: Service::of(settings),
+            history_bytes: settings.history_bytes,
+            steps_left: settings.max_steps,
+            retries: 0,
+            fruitless_replies: 0,
+            tokens: 0,
+        };
+        let next = turn.advance();
+        (turn, next)
+    }
+
+    pub fn on_response(&mut self, response: Result<Response, Failure>) -> Next {
+        let Response { mut reply, stop, tokens } = match response {
+            Ok(response) => response,
+            Err(failure) => return self.recover(failure),
+        };
+        self.tokens = self.tokens.saturating_add(tokens);
+        self.retries = 0;
+        self.fruitless_replies += 1;
+        reply.text = reply.text.trim().to_owned();
+        let (cause, detail) = match stop {
+            Stop::Complete => return self.accept(reply, false),
+            Stop::Paused => return self.accept(reply, true),
+            Stop::Malformed => return self.advance(),
+            Stop::Unknown(_) if reply.calls.is_empty() && !reply.text.is_empty() => {
+                return self.accept(reply, false);
+            }
+            Stop::Unknown(reason) => (Cause::Unusable, reason),
+            Stop::Truncated => (Cause::Truncated, reply.text),
+            Stop::ContextFull => (Cause::TooLong, String::new()),
+            Stop::Refused(reason) => (Cause::Refused, reason),
+        };
+        self.recover(self.service.failure(cause, &detail))
+    }
+
+    /// Answers the last [`Next::Run`] or [`Next::Watch`].
+    pub fn on_result(&mut self, result: CallResult) -> Next {
+        let is_error = matches!(result, CallResult::NotRun(_));
+        let (mut status, output) = match result {
+            CallResult::Finished { output, exit_code, folder, stopped } => {
+                let code = exit_code.map_or("unknown".into(), |code| code.to_string());
+                let stopped = if stopped { "Interrupted after stop_after_seconds. " } else { "" };
+                let output = if output.trim().is_empty() { "(no output)".into() } else { output };
+                (format!("{stopped}Exit status {code}. Folder {folder:?}."), output)
+            }
+            CallResult::WatchCreated => ("The owner confirmed the watch.".into(), String::new()),
+            CallResult::NotRun(reason) => ("Not run.".into(), reason),
+        };
+        self.steps_left = self.steps_left.saturating_sub(1);
+        if self.steps_left == 0 {
+            status = format!("{status} {LIMIT_REACHED}");
+        }
+        if let Some(call) = self.open.pop_front() {
+            let text = format!("[{status}]\n{}", prompt::shorten(&output));
+            self.history.push(Entry::Outcome { id: call.id, text, is_error });
+        }
+        self.advance()
+    }
+
+    /// Closes the open calls. The turn is over.
+    pub fn abort(&mut self, why: Abort) {
+        let status = match why {
+            Abort::Denied => "Not run: the owner denied it.",
+            Abort::Expired => "Not run: the approval expired without an answer.",
+            Abort::Withdrawn => "Not run: the owner moved on without approving it.",
+            Abort::Stopped => "Stopped by the owner. It may have partly run.",
+        };
+        close(&mut self.history, self.open.drain(..), status);
+    }
+
+    /// Valid at every moment: it is what a crash right now should leave behind.
+    pub fn history(&self) -> History {
+        let mut history = self.history.clone();
+        let status = "Interrupted: it may or may not have run.";
+        close(&mut history, self.open.iter().cloned(), status);
+        history
+    }
+
+    /// The tokens used since this was last called.
+    pub fn take_tokens(&mut self) -> u64 {
+        std::mem::take(&mut self.tokens)
+    }
+
+    fn accept(&mut self, reply: Reply, paused: bool) -> Next {
+        self.before = None;
+        let text = reply.text.clone();
+        self.open = reply.calls.iter().cloned().collect();
+        // An empty reply would be refused in every later request.
+        if !text.is_empty() || !self.open.is_empty() {
+            self.history.push(Entry::Reply(reply));
+        }
+        if self.steps_left == 0 {
+            close(&mut self.history, self.open.drain(..), "Not run: the step limit was reached.");
+            Next::Done(Ending::StepLimit(text))
+        } else if self.open.is_empty() && !paused {
+            Next::Done(Ending::Answer(text))
+        } else {
+            self.advance()
+        }
+    }
+
+    /// Hands out the next valid call, or else goes back to the model.
+    fn advance(&mut self) -> Next {
+        let mut mistake = String::new();
+        while let Some(call) = self.open.front() {
+            let status = match tools::interpret(call) {
+                _ if self.steps_left == 0 => format!("Not run. {LIMIT_REACHED}"),
+                Ok(next) => {
+                    self.fruitless_replies = 0;
+                    return next;
+                }
+                Err(problem) => {
+                    mistake = problem;
+                    format!("Not run: {mistake}.")
+                }
+            };
+            close(&mut self.history, self.open.pop_front(), &status);
+        }
+        if self.fruitless_replies >= MOST_FRUITLESS_REPLIES {
+            return Next::Done(Ending::Failed(self.service.failure(Cause::Unusable, &mistake)));
+        }
+        self.history.fit(self.history_bytes);
+        self.ask(Duration::ZERO)
+    }
+
+    /// Each repair removes something from the history, so repairs come to an end.
+    fn recover(&mut self, failure: Failure) -> Next {
+        let repaired = match failure.cause {
+            Cause::TooLong => self.history.make_room(),
+            Cause::BadSignature => self.history.remove_thinking(),
+            Cause::ThinkingMissing => self.history.remove_earlier_calls(),
+            _ => false,
+        };
+        if repaired {
+            return self.ask(Duration::ZERO);
+        }
+        if let Some(delay) = failure.retry.delay(self.retries) {
+            self.retries += 1;
+            return self.ask(delay);
+        }
+        // A question that is itself the trouble must not spoil the next one, or cost the history.
+        if matches!(failure.cause, Cause::TooLong | Cause::Refused | Cause::Rejected)
+            && let Some(before) = self.before.take()
+        {
+            self.history = before;
+        }
+        Next::Done(Ending::Failed(failure))
+    }
+
+    fn ask(&self, after: Duration) -> Next {
+        Next::Ask { request: Request(self.history.clone()), after }
+    }
+}
+
+/// Gives the first call `status` as its outcome. The others never had their chance.
+fn close(history: &mut History, calls: impl IntoIterator<Item = Call>, mut status: &str) {
+    for Call { id, .. } in calls {
+        history.push(Entry::Outcome { id, text: format!("[{status}]"), is_error: true });
+        status = "Not run: the turn ended first.";
+    }
+}
