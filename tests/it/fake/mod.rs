@@ -1,3 +1,4 @@
 //! Fake services that speak real HTTP and WebSocket, and reject what the real ones reject.
 
 pub mod http;
+pub mod model;
