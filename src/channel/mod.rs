@@ -1,8 +1,13 @@
 //! The ways in and out. Each folder turns its wire format into [`Incoming`], and [`Reply`] into
 //! its wire format.
 
+mod backoff;
+mod download;
 mod incoming;
+mod outgoing;
+pub mod qq;
 mod reply;
+pub mod telegram;
 
 use std::sync::{Arc, Mutex, PoisonError};
 

@@ -49,3 +49,4 @@ impl Phrase {
 
 mod menu;
 pub use menu::COMMANDS;
+mod channel;

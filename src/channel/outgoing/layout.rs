@@ -1,0 +1,212 @@
+//! Lays a reply out as a few messages and files, never a flood.
+
+use std::sync::Arc;
+
+use super::styled::printable;
+use super::{Contents, Message, Piece, Styled, markdown, utf16_length};
+use crate::channel::{Attachment, Part, Placement, Reply};
+use crate::text::{Lang, byte_size, excerpt};
+
+const MAX_PAGES: usize = 4;
+/// Telegram's limit on the text under a picture.
+const CAPTION_UNITS: usize = 1024;
+
+#[derive(Clone, Copy)]
+pub struct Layout {
+    /// UTF-16 units in a message.
+    pub page: usize,
+    pub lang: Lang,
+}
+
+impl Layout {
+    pub fn pieces(self, reply: &Reply) -> Vec<Piece> {
+        let mut pieces = self.text(&reply.parts);
+        match reply.attachment.clone() {
+            Some(Attachment::Screenshot { png, text }) => {
+                let caption = pieces.pop_if(|last| {
+                    matches!(last, Piece::Text(it) if utf16_length(&it.body.text) <= CAPTION_UNITS)
+                });
+                let message = match caption {
+                    Some(Piece::Text(message)) => message,
+                    _ => Message::default(),
+                };
+                let caption = Part::Text(message.body.text.clone());
+                let mut as_text = self.text(&[caption, Part::Code(text)]);
+                add_controls(&mut as_text, reply);
+                pieces.push(Piece::Picture { png, message, as_text });
+            }
+            Some(Attachment::File { name, size: 0, .. }) => {
+                let cause = self.lang.file_not_sent_empty();
+                pieces.push(Piece::notice(&self.lang.file_not_sent(&name, &cause)));
+            }
+            Some(Attachment::File { name, file, size }) => {
+                pieces.push(Piece::File { name, contents: Contents::Disk(file, size) });
+            }
+            None if pieces.is_empty() => pieces.push(Piece::notice(&self.lang.blank_reply())),
+            None => {}
+        }
+        add_controls(&mut pieces, reply);
+        pieces
+    }
+
+    /// One short message: the start of each part, but the end of any output.
+    pub fn progress(self, reply: &Reply) -> Message {
+        let share = self.page / 2 / reply.parts.len().max(1);
+        let mut body = Styled::default();
+        for part in &reply.parts {
+            let start = excerpt::head(part.as_str(), share);
+            let ellipsis = if start.len() < part.as_str().len() { "…" } else { "" };
+            match part {
+                Part::Text(_) => body.add_line(&format!("{start}{ellipsis}")),
+                Part::Markdown(_) => markdown::render(&format!("{start}{ellipsis}"), &mut body),
+                Part::Code(_) => body.add_block(&format!("{start}{ellipsis}")),
+                Part::Output(output) => body.add_block(&printed(output, share, excerpt::tail).0),
+            }
+        }
+        let body = body.pages(self.page).into_iter().next().unwrap_or_else(|| Styled::plain("…"));
+        Message { body, controls: reply.controls.clone(), replacing: None }
+    }
+
+    fn text(self, parts: &[Part]) -> Vec<Piece> {
+        let room = self.room_for_each_output(parts);
+        let mut whole = Styled::default();
+        let mut files = Vec::new();
+        for part in parts {
+            match part {
+                Part::Text(text) => whole.add_line(text),
+                Part::Markdown(text) => markdown::render(text, &mut whole),
+                Part::Code(text) => whole.add_block(text),
+                Part::Output(output) if fits(output, room) => whole.add_block(output),
+                Part::Output(output) => {
+                    let (head, head_bytes) = printed(output, room / 4, excerpt::head);
+                    let (tail, tail_bytes) = printed(output, room / 2, excerpt::tail);
+                    whole.add_block(&head);
+                    whole.add_line(&self.gap(output.len().saturating_sub(head_bytes + tail_bytes)));
+                    whole.add_block(&tail);
+                    files.push(text_file("output.txt", output.clone()));
+                }
+            }
+        }
+        let mut pages = whole.pages(self.page);
+        let mut last_page = None;
+        if pages.len() > MAX_PAGES {
+            // The end holds the conclusion or the question, so it comes after the file.
+            last_page = pages.pop();
+            let left_out = pages.drain(MAX_PAGES - 1..).map(|page| page.text.len()).sum();
+            pages[MAX_PAGES - 2].add_line(&self.gap(left_out));
+            let texts: Vec<_> = parts.iter().map(Part::as_str).collect();
+            files = vec![text_file("message.txt", texts.join("\n").into())];
+        }
+        let message = |body| Piece::Text(Message { body, ..Message::default() });
+        pages.into_iter().map(message).chain(files).chain(last_page.map(message)).collect()
+    }
+
+    /// What the other parts leave of one message, but never too little to be of use.
+    fn room_for_each_output(self, parts: &[Part]) -> usize {
+        let others = parts.iter().filter(|part| !matches!(part, Part::Output(_)));
+        let taken: usize = others.clone().map(|part| utf16_length(part.as_str()) + 1).sum();
+        let outputs = (parts.len() - others.count()).max(1);
+        (self.page.saturating_sub(taken + outputs) / outputs).max(self.page / 8)
+    }
+
+    fn gap(self, bytes: usize) -> String {
+        self.lang.middle_in_file(&byte_size(bytes as u64))
+    }
+}
+
+fn fits(output: &str, units: usize) -> bool {
+    // No UTF-16 unit takes more than three bytes, which spares copying a huge output.
+    output.len() <= units * 3 && utf16_length(&printable(output)) <= units
+}
+
+/// One end of `output`, at most `bytes` long once printed, and how many bytes of it that shows.
+fn printed(output: &str, bytes: usize, end: fn(&str, usize) -> &str) -> (String, usize) {
+    let mut raw = end(output, bytes);
+    loop {
+        let text = printable(raw);
+        if text.len() <= bytes {
+            return (text, raw.len());
+        }
+        raw = end(raw, raw.len() * 3 / 4);
+    }
+}
+
+fn text_file(name: &str, text: Arc<str>) -> Piece {
+    Piece::File { name: name.into(), contents: Contents::Memory(text.into()) }
+}
+
+/// Buttons go under the last message. Only a reply of one message can take another's place.
+fn add_controls(pieces: &mut [Piece], reply: &Reply) {
+    let is_alone = pieces.len() == 1;
+    let last = pieces.iter_mut().rev().find_map(|piece| match piece {
+        Piece::Text(message) | Piece::Picture { message, .. } => Some(message),
+        _ => None,
+    });
+    let Some(message) = last else { return };
+    message.controls = reply.controls.clone();
+    if is_alone && let Placement::Replacing(id) = reply.placement {
+        message.replacing = Some(id);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::channel::Controls;
+
+    const LAYOUT: Layout = Layout { page: 1000, lang: Lang::En };
+
+    fn shown(piece: &Piece) -> &str {
+        match piece {
+            Piece::Text(message) => &message.body.text,
+            Piece::File { name, .. } => name,
+            _ => panic!("neither text nor a file"),
+        }
+    }
+
+    #[test]
+    fn output_of_any_length_or_make_is_one_message() {
+        for unit in ["x", "line\n", "你", "😀", "\t.", "\x1b"] {
+            for count in (1..1200).step_by(7).chain([100_000]) {
+                let output = format!("first{}last", unit.repeat(count));
+                let reply = Reply::text("$ run").with(Part::Output(output.as_str().into()));
+                let pieces = LAYOUT.pieces(&reply.with(Part::Text("exit 1".into())));
+                let text = shown(&pieces[0]);
+                assert!(text.starts_with("$ run\nfirst") && text.ends_with("last\nexit 1"));
+                assert!(utf16_length(text) <= LAYOUT.page);
+                match &pieces[1..] {
+                    [] => assert!(text.contains(&printable(&output))),
+                    [Piece::File { contents, .. }] => {
+                        assert_eq!(contents.size(), output.len() as u64)
+                    }
+                    _ => panic!("{count} of {unit:?} made a flood"),
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_huge_command_is_also_a_file_ahead_of_its_buttons() {
+        let mut reply = Reply::text("Run?").with(Part::Code("echo a\n".repeat(5000) + "rm b"));
+        reply.controls = Controls::Approval { id: "7".into() };
+        let pieces = LAYOUT.pieces(&reply);
+        assert_eq!((pieces.len(), shown(&pieces[3])), (5, "message.txt"));
+        assert!(shown(&pieces[2]).ends_with("the whole is in the file …"));
+        let Piece::Text(last) = &pieces[4] else { panic!("the question is not last") };
+        assert!(last.body.text.ends_with("rm b") && last.controls == reply.controls);
+    }
+
+    #[test]
+    fn a_blank_reply_still_says_something() {
+        let reply = Reply::text(" ").with(Part::Output("\n\n".into()));
+        assert_eq!(shown(&LAYOUT.pieces(&reply)[0]), "(empty)");
+    }
+
+    #[test]
+    fn progress_shows_the_end_of_the_output() {
+        let output = "old\n".repeat(9000) + "newest";
+        let text =
+            LAYOUT.progress(&Reply::text("Running").with(Part::Output(output.into()))).body.text;
+        assert!(text.starts_with("Running\n") && text.ends_with("newest") && text.len() < 500);
+    }
+}

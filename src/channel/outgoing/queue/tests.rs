@@ -1,0 +1,196 @@
+use std::time::Duration;
+
+use super::*;
+use crate::channel::Part;
+use crate::user::Channel;
+
+const SECOND: Duration = Duration::from_secs(1);
+const LIMITS: Limits = Limits {
+    page: 1000,
+    gap: SECOND,
+    progress_pause: |_| Duration::ZERO,
+    progress_gap: Duration::from_secs(3),
+    attempts: 2,
+};
+
+/// A queue with a clock that jumps to whatever is due next.
+struct Bench {
+    queue: Queue,
+    start: Instant,
+    now: Instant,
+}
+
+fn chat(id: i64) -> Chat {
+    Chat { channel: Channel::Telegram, id, is_group: false, thread: None }
+}
+
+impl Bench {
+    fn new() -> Self {
+        let now = Instant::now();
+        Self { queue: Queue::new(&LIMITS, Lang::En), start: now, now }
+    }
+
+    fn add(&mut self, id: i64, text: &str, placement: Placement) {
+        self.queue.add_reply(chat(id), &Reply { placement, ..Reply::text(text) }, self.now);
+    }
+
+    fn add_long_output(&mut self, id: i64, bytes: usize) {
+        let reply = Reply::default().with(Part::Output("x".repeat(bytes).into()));
+        self.queue.add_reply(chat(id), &reply, self.now);
+    }
+
+    fn take(&mut self) -> Option<Parcel> {
+        loop {
+            match self.queue.next(self.now) {
+                Next::Send(parcel) => return Some(*parcel),
+                Next::Wait(until) => self.now = until?,
+            }
+        }
+    }
+
+    /// Ends the next attempt with `outcome`, and says at which second it carried what.
+    fn attempt(&mut self, outcome: Result<(), Undelivered>) -> Option<String> {
+        let parcel = self.take()?;
+        let what = match &parcel.piece {
+            Piece::Text(message) | Piece::Progress(_, message) => &message.body.text,
+            Piece::File { name, .. } => name,
+            Piece::Typing => "typing",
+            _ => "tidying",
+        };
+        let line = format!("{} {what}", (self.now - self.start).as_secs());
+        self.queue.settle(parcel, outcome, self.now);
+        Some(line)
+    }
+
+    fn drain(&mut self) -> Vec<String> {
+        std::iter::from_fn(|| self.attempt(Ok(()))).collect()
+    }
+}
+
+#[test]
+fn a_throttled_chat_keeps_its_order_and_holds_up_no_other() {
+    let mut bench = Bench::new();
+    for (id, text) in [(1, "a"), (1, "b"), (2, "other")] {
+        bench.add(id, text, Placement::New);
+    }
+    bench.attempt(Err(Undelivered::Throttled(7 * SECOND)));
+    bench.queue.resume(bench.now);
+    assert_eq!(bench.drain(), ["0 other", "7 a", "7 b"]);
+    assert!(bench.queue.lanes.is_empty() && !bench.queue.has_backlog());
+}
+
+#[test]
+fn progress_is_paced_superseded_and_behind_results() {
+    let mut bench = Bench::new();
+    bench.add(1, "10%", Placement::Progress(5));
+    bench.add(2, "result", Placement::New);
+    assert_eq!(bench.drain(), ["0 result", "0 10%"]);
+    bench.add(1, "20%", Placement::Progress(5));
+    bench.add(1, "30%", Placement::Progress(5));
+    assert_eq!(bench.drain(), ["3 30%"]);
+    bench.add(1, "40%", Placement::Progress(5));
+    bench.attempt(Err(Undelivered::Throttled(4 * SECOND)));
+    bench.add(1, "done", Placement::Concluding(5));
+    assert_eq!(bench.drain(), ["10 done", "10 tidying"]);
+}
+
+#[test]
+fn an_outage_loses_nothing_and_its_backlog_is_paced() {
+    let mut bench = Bench::new();
+    bench.add(1, "a", Placement::New);
+    bench.add(1, "b", Placement::New);
+    for _ in 0..50 {
+        bench.attempt(Err(Undelivered::Offline));
+    }
+    bench.start = bench.now;
+    bench.queue.resume(bench.now);
+    assert_eq!(bench.drain(), ["0 a", "1 b"]);
+}
+
+#[test]
+fn a_message_that_always_fails_is_given_up_with_an_apology() {
+    let mut bench = Bench::new();
+    bench.add(1, "poison", Placement::New);
+    bench.add(1, "next", Placement::New);
+    for _ in 0..LIMITS.attempts {
+        bench.attempt(Err(Undelivered::Failed("500".into())));
+    }
+    let sent = bench.drain();
+    assert!(
+        sent[0].contains("could not be delivered: 1.") && sent[1].ends_with("next"),
+        "{sent:?}"
+    );
+}
+
+#[test]
+fn a_chat_that_refuses_everything_is_let_go() {
+    let mut bench = Bench::new();
+    bench.add(1, "a", Placement::New);
+    let attempts = std::iter::from_fn(|| bench.attempt(Err(Undelivered::Refused("403".into()))));
+    assert_eq!(attempts.take(10).count(), 2);
+}
+
+#[test]
+fn overflow_costs_the_fullest_chat_its_oldest_messages() {
+    let mut bench = Bench::new();
+    bench.add(2, "quiet", Placement::New);
+    for number in 0..MAX_PIECES + 9 {
+        bench.add(1, &number.to_string(), Placement::New);
+    }
+    let sent = bench.drain();
+    assert_eq!((sent.len(), &*sent[0], &*sent[2]), (MAX_PIECES + 1, "0 quiet", "0 10"));
+    assert!(sent[1].contains("could not be delivered: 10."));
+}
+
+#[test]
+fn a_crowd_of_chats_is_bounded_too() {
+    let mut bench = Bench::new();
+    for id in 0..MAX_PIECES as i64 + 50 {
+        bench.add(id, "no", Placement::New);
+    }
+    assert_eq!(bench.drain().len(), MAX_PIECES);
+}
+
+#[test]
+fn files_give_way_before_text_and_the_user_is_told() {
+    let mut bench = Bench::new();
+    for _ in 0..5 {
+        bench.add_long_output(1, 1_300_000);
+    }
+    let sent = bench.drain();
+    let count = |text: &str| sent.iter().filter(|line| line.contains(text)).count();
+    assert_eq!((count("left out"), count("Could not send output.txt"), sent.len()), (5, 3, 10));
+}
+
+#[test]
+fn one_file_moves_at_a_time_while_text_passes() {
+    let mut bench = Bench::new();
+    for id in [1, 2] {
+        bench.add_long_output(id, 5000);
+    }
+    bench.attempt(Ok(()));
+    bench.attempt(Ok(()));
+    let moving = bench.take().unwrap();
+    bench.add(3, "text", Placement::New);
+    assert_eq!(bench.drain(), ["0 text"]);
+    bench.queue.settle(moving, Ok(()), bench.now);
+    assert_eq!(bench.drain(), ["0 output.txt"]);
+}
+
+#[test]
+fn typing_is_skipped_for_a_quick_reply_and_ends_by_itself() {
+    let mut bench = Bench::new();
+    bench.queue.show_typing(chat(1), bench.now);
+    bench.add(1, "quick", Placement::New);
+    assert_eq!(bench.drain(), ["0 quick"]);
+    bench.queue.show_typing(chat(1), bench.now);
+    assert_eq!(bench.drain().last().unwrap(), "55 typing");
+}
+
+#[test]
+fn only_the_newest_state_of_a_screen_is_sent() {
+    let mut bench = Bench::new();
+    bench.add(1, "old", Placement::Replacing(9));
+    bench.add(1, "new", Placement::Replacing(9));
+    assert_eq!(bench.drain(), ["0 new"]);
+}

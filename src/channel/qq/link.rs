@@ -1,0 +1,105 @@
+//! Lets any thread perform an action through the one thread that owns the socket.
+
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use serde_json::Value;
+
+use crate::channel::outgoing::Contents;
+use crate::text::excerpt;
+
+/// Longer than a dead socket can go unnoticed, so that such an action is tried again.
+const ACTION_TIMEOUT: Duration = Duration::from_secs(75);
+/// A file gets as long as it would take at this many bytes a second.
+const SLOWEST_UPLOAD: u64 = 64 * 1024;
+/// The value of a `file` parameter whose contents are streamed into it.
+pub const STREAMED_FILE: &str = "base64://";
+
+#[derive(Clone)]
+pub struct Link {
+    requests: Sender<Request>,
+    bell: Arc<UnixStream>,
+}
+
+/// The socket thread's end of the link.
+pub struct Requests {
+    pub waiting: Receiver<Request>,
+    /// Readable when a request has been added.
+    pub bell: UnixStream,
+}
+
+pub struct Request {
+    pub action: &'static str,
+    pub parameters: Value,
+    pub file: Option<Contents>,
+    pub deadline: Instant,
+    /// Dropped unanswered when there is no connection, or it breaks.
+    pub answer: Sender<Result<Value, Error>>,
+}
+
+#[derive(Debug)]
+pub enum Error {
+    Offline,
+    /// QQ has not said whether it took the message. It may yet arrive.
+    Unconfirmed,
+    /// The return code and NapCat's reason.
+    Failed(i64, String),
+}
+
+pub fn pair() -> io::Result<(Link, Requests)> {
+    let (ringing, listening) = UnixStream::pair()?;
+    ringing.set_nonblocking(true)?;
+    listening.set_nonblocking(true)?;
+    // Each caller waits for its answer, so there are never more requests than threads.
+    let (requests, waiting) = crossbeam_channel::unbounded();
+    Ok((Link { requests, bell: Arc::new(ringing) }, Requests { waiting, bell: listening }))
+}
+
+impl Link {
+    /// Waits for the action's `data`. `file` is streamed in place of [`STREAMED_FILE`].
+    pub fn perform(
+        &self,
+        action: &'static str,
+        parameters: Value,
+        file: Option<Contents>,
+    ) -> Result<Value, Error> {
+        let transfer =
+            Duration::from_secs(file.as_ref().map_or(0, Contents::size) / SLOWEST_UPLOAD);
+        let deadline = Instant::now() + ACTION_TIMEOUT + transfer;
+        let (answer, answered) = crossbeam_channel::bounded(1);
+        let _ = self.requests.send(Request { action, parameters, file, deadline, answer });
+        // A bell that is full is ringing already.
+        let _ = (&*self.bell).write(&[0]);
+        answered.recv_deadline(deadline).unwrap_or_else(|error| match error {
+            RecvTimeoutError::Timeout => Err(Error::Unconfirmed),
+            RecvTimeoutError::Disconnected => Err(Error::Offline),
+        })
+    }
+}
+
+impl Requests {
+    pub fn silence_bell(&self) {
+        let _ = (&self.bell).read(&mut [0; 256]);
+    }
+
+    /// Sleeps, and tells whoever asks meanwhile that there is no connection.
+    pub fn refuse_for(&self, pause: Duration) {
+        let end = Instant::now() + pause;
+        while self.waiting.recv_deadline(end).is_ok() {}
+    }
+}
+
+/// What NapCat's reply to an action amounts to.
+pub fn outcome(mut reply: Value) -> Result<Value, Error> {
+    let reason = reply["message"].as_str().unwrap_or_default();
+    match reply["retcode"].as_i64().unwrap_or(-1) {
+        // 1 is the standard's "accepted, to be done later".
+        0 | 1 => Ok(reply["data"].take()),
+        1200 if reason.contains("Timeout") => Err(Error::Unconfirmed),
+        // The reason can be a whole stack trace.
+        code => Err(Error::Failed(code, format!("{} ({code})", excerpt::headline(reason)))),
+    }
+}

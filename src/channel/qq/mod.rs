@@ -1,0 +1,82 @@
+//! QQ, through NapCat's OneBot 11 WebSocket server.
+
+mod connect;
+mod courier;
+mod event;
+mod link;
+mod segments;
+mod socket;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use self::courier::QqCourier;
+use self::event::Reader;
+use super::outgoing::{Limits, Outbox};
+use super::{Chat, ChatChannel, Deliver, HealthReport, Reply};
+use crate::config::QqSettings;
+use crate::net::CONNECT_TIMEOUT;
+use crate::text::Lang;
+use crate::threads;
+
+/// QQ publishes no limits, and restricts accounts that look like machines.
+const LIMITS: Limits = Limits {
+    page: 1500,
+    gap: Duration::from_secs(1),
+    // Nothing can be edited, so each report is a message.
+    progress_pause: |shown| Duration::from_secs([3, 30, 60, 120, 300, 600][shown.min(5) as usize]),
+    progress_gap: Duration::from_secs(10),
+    attempts: 3,
+};
+/// In base64, this stays within the 50 MiB that NapCat takes in one message.
+const MAX_FILE_BYTES: u64 = 30 * 1024 * 1024;
+
+/// Returns at once; the channel connects in the background.
+pub fn start(
+    settings: &QqSettings,
+    lang: Lang,
+    deliver: Deliver,
+) -> Result<Arc<dyn ChatChannel>, String> {
+    let cannot_start = |error| format!("cannot start the qq channel: {error}");
+    let (link, requests) = link::pair().map_err(cannot_start)?;
+    let agent = settings.route.agent(CONNECT_TIMEOUT)?;
+    let outbox = Outbox::start("qq", &LIMITS, lang, Arc::new(QqCourier { link: link.clone() }))?;
+    let reader = Reader { link, agent, lang, deliver };
+    let (settings, health) = (settings.clone(), outbox.clone());
+    threads::spawn_permanent("qq-socket", move || {
+        socket::run(&settings, &requests, &reader, &health)
+    })
+    .map_err(cannot_start)?;
+    Ok(Arc::new(Qq { outbox }))
+}
+
+/// The logged-in account, or the cause and the fix.
+pub fn check(settings: &QqSettings) -> Result<String, String> {
+    let mut socket = connect::open(settings)?;
+    if connect::ask(&mut socket, "get_status")?["online"] == false {
+        return Err(connect::LOGGED_OUT.to_owned());
+    }
+    Ok(format!("QQ {}", connect::ask(&mut socket, "get_login_info")?["user_id"]))
+}
+
+struct Qq {
+    outbox: Arc<Outbox>,
+}
+
+impl ChatChannel for Qq {
+    fn send(&self, chat: Chat, reply: Reply) {
+        self.outbox.send(chat, &reply);
+    }
+
+    fn max_file_bytes(&self) -> u64 {
+        MAX_FILE_BYTES
+    }
+
+    fn has_backlog(&self) -> bool {
+        self.outbox.has_backlog()
+    }
+
+    fn health(&self) -> HealthReport {
+        self.outbox.health()
+    }
+}

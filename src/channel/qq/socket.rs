@@ -1,0 +1,247 @@
+//! The thread that owns the WebSocket: it reconnects, matches replies to actions, and notices
+//! silence. A socket shared between threads would let pongs land inside other frames.
+
+use std::convert::Infallible;
+use std::io::{self, Read};
+use std::time::{Duration, Instant};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use crossbeam_channel::Sender;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use serde_json::{Value, json};
+use tungstenite::Message;
+use tungstenite::protocol::frame::Frame;
+use tungstenite::protocol::frame::coding::{Data, OpCode};
+
+use super::connect::{self, LOGGED_OUT, Socket, unreachable};
+use super::event::Reader;
+use super::link::{self, Request, Requests, STREAMED_FILE};
+use crate::channel::backoff;
+use crate::channel::outgoing::Outbox;
+use crate::config::QqSettings;
+
+/// Heartbeats can be off, so silence proves nothing: after this much of it, ask.
+const LONGEST_SILENCE: Duration = Duration::from_secs(40);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
+const PROBE_ECHO: &str = "status";
+/// A multiple of three, so that the base64 of one fragment runs on into the next.
+const FRAGMENT_BYTES: u64 = 48 * 1024;
+/// Frames read before sending gets a turn.
+const READS_AT_ONCE: usize = 64;
+
+pub fn run(settings: &QqSettings, requests: &Requests, reader: &Reader, outbox: &Outbox) {
+    let mut failures = 0u32;
+    loop {
+        let problem = match connect::open(settings) {
+            Ok(socket) => {
+                let mut connection = Connection::new(socket, reader, outbox);
+                let Err(problem) = connection.serve(requests);
+                // A handshake is not enough: a wrong token gets one too.
+                if connection.is_online.is_some() {
+                    failures = 0;
+                }
+                problem
+            }
+            Err(problem) => problem,
+        };
+        outbox.set_health(Err(problem));
+        failures = failures.saturating_add(1);
+        requests.refuse_for(backoff::pause_after(failures));
+    }
+}
+
+struct Connection<'a> {
+    socket: Socket,
+    reader: &'a Reader,
+    outbox: &'a Outbox,
+    /// Whether QQ is logged in, once NapCat has said.
+    is_online: Option<bool>,
+    unanswered: Vec<Unanswered>,
+    last_echo: u64,
+    upload: Option<Upload>,
+    tolerated_silence: Duration,
+    /// When to ask for a sign of life or, having asked, to give up.
+    alarm: Instant,
+    is_probing: bool,
+}
+
+struct Unanswered {
+    echo: String,
+    deadline: Instant,
+    answer: Sender<Result<Value, link::Error>>,
+}
+
+/// An action that is going out in fragments, so that its file is never in memory whole.
+struct Upload {
+    echo: String,
+    contents: Box<dyn Read + Send>,
+    /// The JSON that follows the contents.
+    ending: String,
+}
+
+impl<'a> Connection<'a> {
+    fn new(socket: Socket, reader: &'a Reader, outbox: &'a Outbox) -> Self {
+        Self {
+            socket,
+            reader,
+            outbox,
+            is_online: None,
+            unanswered: Vec::new(),
+            last_echo: 0,
+            upload: None,
+            tolerated_silence: LONGEST_SILENCE,
+            alarm: Instant::now(),
+            is_probing: false,
+        }
+    }
+
+    /// Runs until the connection is lost, and says why.
+    fn serve(&mut self, requests: &Requests) -> Result<Infallible, String> {
+        self.socket.tcp.set_nonblocking(true).map_err(|error| unreachable(&error))?;
+        // If this fails, the reason may be waiting to be read.
+        let _ = self.probe();
+        loop {
+            requests.silence_bell();
+            let has_more = self.read()?;
+            if Instant::now() >= self.alarm {
+                if self.is_probing || self.upload.is_some() {
+                    return Err(unreachable(&"it went silent"));
+                }
+                self.probe()?;
+            }
+            let is_congested = self.write(requests)?;
+            if has_more {
+                continue;
+            }
+            let writable = if is_congested { PollFlags::OUT } else { PollFlags::empty() };
+            let mut watched = [
+                PollFd::new(&self.socket.tcp, PollFlags::IN | writable),
+                PollFd::new(&requests.bell, PollFlags::IN),
+            ];
+            let timeout = Timespec::try_from(self.alarm.saturating_duration_since(Instant::now()));
+            // An interrupted wait just goes round again.
+            let _ = poll(&mut watched, timeout.ok().as_ref());
+        }
+    }
+
+    /// Returns whether more may be waiting.
+    fn read(&mut self) -> Result<bool, String> {
+        for _ in 0..READS_AT_ONCE {
+            let Some(message) = unless_blocked(self.socket.frames.read())? else {
+                return Ok(false);
+            };
+            self.receive(connect::parse(message)?);
+            if self.is_online.is_some() {
+                self.note_life();
+            }
+        }
+        Ok(true)
+    }
+
+    fn receive(&mut self, frame: Value) {
+        if frame["meta_event_type"] == "heartbeat" {
+            if let Some(interval) = frame["interval"].as_u64() {
+                let three_beats = Duration::from_millis(interval.saturating_mul(3));
+                self.tolerated_silence = three_beats.clamp(Duration::from_secs(2), LONGEST_SILENCE);
+            }
+            self.set_online(frame["status"]["online"] != false);
+        } else if frame["notice_type"] == "bot_offline" {
+            self.set_online(false);
+        } else if frame.get("post_type").is_some() {
+            self.reader.take(&frame);
+        } else if frame["echo"] == PROBE_ECHO {
+            self.set_online(frame["data"]["online"] != false);
+        } else if let Some(echo) = frame["echo"].as_str().map(str::to_owned) {
+            self.answer(&echo, link::outcome(frame));
+        }
+    }
+
+    /// Sends all that the socket will take, and returns whether it would take no more.
+    fn write(&mut self, requests: &Requests) -> Result<bool, String> {
+        while unless_blocked(self.socket.frames.flush())?.is_some() {
+            if let Some(upload) = self.upload.take() {
+                self.continue_upload(upload)?;
+            } else if let Ok(request) = requests.waiting.try_recv() {
+                self.begin(request)?;
+            } else {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn begin(&mut self, request: Request) -> Result<(), String> {
+        let Request { action, parameters, file, deadline, answer } = request;
+        if self.is_online == Some(false) {
+            return Ok(());
+        }
+        self.last_echo += 1;
+        let echo = self.last_echo.to_string();
+        let mut text = json!({"action": action, "params": parameters, "echo": echo}).to_string();
+        self.unanswered.retain(|older| older.deadline > Instant::now());
+        self.unanswered.push(Unanswered { echo: echo.clone(), deadline, answer });
+        // Quotes inside a string are escaped, so no text or name can look like this.
+        let opening = format!("\"file\":\"{STREAMED_FILE}");
+        if let Some((file, position)) = file.zip(text.find(&opening)) {
+            let ending = text.split_off(position + opening.len());
+            self.upload = Some(Upload { echo, contents: file.reader(), ending });
+        }
+        self.send(text, Data::Text, self.upload.is_none())
+    }
+
+    fn continue_upload(&mut self, mut upload: Upload) -> Result<(), String> {
+        // Until the fragments end nothing can be asked, so their progress is the sign of life.
+        (self.is_probing, self.alarm) = (false, Instant::now() + LONGEST_SILENCE);
+        let mut bytes = Vec::new();
+        match upload.contents.by_ref().take(FRAGMENT_BYTES).read_to_end(&mut bytes) {
+            Ok(count) if count as u64 == FRAGMENT_BYTES => {
+                self.upload = Some(upload);
+                self.send(BASE64_STANDARD.encode(bytes), Data::Continue, false)
+            }
+            Ok(_) => {
+                self.send(BASE64_STANDARD.encode(bytes) + &upload.ending, Data::Continue, true)
+            }
+            Err(error) => {
+                self.answer(&upload.echo, Err(link::Error::Failed(0, error.to_string())));
+                // The JSON is left open, so that NapCat rejects it and sends no partial file.
+                self.send(String::new(), Data::Continue, true)
+            }
+        }
+    }
+
+    fn probe(&mut self) -> Result<(), String> {
+        (self.is_probing, self.alarm) = (true, Instant::now() + PROBE_TIMEOUT);
+        let request = json!({"action": "get_status", "params": {}, "echo": PROBE_ECHO});
+        self.send(request.to_string(), Data::Text, true)
+    }
+
+    /// What the socket will not take now stays in tungstenite's buffer until the next flush.
+    fn send(&mut self, text: String, kind: Data, is_final: bool) -> Result<(), String> {
+        let frame = Frame::message(text, OpCode::Data(kind), is_final);
+        unless_blocked(self.socket.frames.write(Message::Frame(frame))).map(drop)
+    }
+
+    fn answer(&mut self, echo: &str, outcome: Result<Value, link::Error>) {
+        if let Some(index) = self.unanswered.iter().position(|request| request.echo == echo) {
+            let _ = self.unanswered.swap_remove(index).answer.try_send(outcome);
+        }
+    }
+
+    fn note_life(&mut self) {
+        let silence = if self.upload.is_some() { LONGEST_SILENCE } else { self.tolerated_silence };
+        (self.is_probing, self.alarm) = (false, Instant::now() + silence);
+    }
+
+    fn set_online(&mut self, is_online: bool) {
+        self.is_online = Some(is_online);
+        self.outbox.set_health(if is_online { Ok(()) } else { Err(LOGGED_OUT.to_owned()) });
+    }
+}
+
+fn unless_blocked<T>(result: tungstenite::Result<T>) -> Result<Option<T>, String> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(tungstenite::Error::Io(error)) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
+        Err(error) => Err(unreachable(&error)),
+    }
+}

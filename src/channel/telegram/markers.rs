@@ -1,0 +1,113 @@
+//! Puts back what a client took for formatting: `rm **/a **/b` arrives as `rm /a /b` in bold.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use crate::channel::Fidelity;
+
+/// A stretch of the text, in bytes, that lost a marker at each end.
+struct Stripped<'a> {
+    range: Range<usize>,
+    kind: &'a str,
+    opening: String,
+    closing: &'static str,
+}
+
+/// The part `within` of a message's text, as it was most likely typed.
+pub fn restore(text: &str, entities: &Value, within: Range<usize>) -> (String, Fidelity) {
+    let entities = entities.as_array().into_iter().flatten();
+    let stripped: Vec<_> = entities.filter_map(|entity| stripped(text, entity, &within)).collect();
+    match stripped.as_slice() {
+        [] => return (text[within].to_owned(), Fidelity::Typed),
+        [Stripped { range, kind: "code" | "pre", .. }]
+            if text[range.end..within.end].trim().is_empty() =>
+        {
+            match text[within.start..range.start].trim() {
+                "" => return (text[range.clone()].to_owned(), Fidelity::Literal),
+                "!" | "！" => return (format!("!{}", &text[range.clone()]), Fidelity::Literal),
+                _ => {}
+            }
+        }
+        _ => {}
+    }
+    let mut restored = String::new();
+    for (offset, c) in text[within.clone()].char_indices() {
+        let (start, end) = (within.start + offset, within.start + offset + c.len_utf8());
+        // Telegram lists an outer entity before those inside it.
+        restored
+            .extend(stripped.iter().filter(|it| it.range.start == start).map(|it| &*it.opening));
+        restored.push(c);
+        restored
+            .extend(stripped.iter().rev().filter(|it| it.range.end == end).map(|it| it.closing));
+    }
+    (restored, Fidelity::Restored)
+}
+
+fn stripped<'a>(text: &str, entity: &'a Value, within: &Range<usize>) -> Option<Stripped<'a>> {
+    let kind = entity["type"].as_str()?;
+    let (opening, closing) = match kind {
+        "bold" => ("**", "**"),
+        "italic" => ("__", "__"),
+        "strikethrough" => ("~~", "~~"),
+        "spoiler" => ("||", "||"),
+        "code" => ("`", "`"),
+        "pre" => ("```", "```"),
+        "blockquote" | "expandable_blockquote" => ("> ", ""),
+        _ => return None,
+    };
+    let language = entity["language"].as_str().map(|language| format!("{language}\n"));
+    let opening = opening.to_owned() + &language.unwrap_or_default();
+    let offset = entity["offset"].as_u64()?;
+    let position = |units| byte_position(text, units).clamp(within.start, within.end);
+    let range = position(offset)..position(offset.saturating_add(entity["length"].as_u64()?));
+    (!range.is_empty()).then_some(Stripped { range, kind, opening, closing })
+}
+
+/// Entities count UTF-16 units.
+fn byte_position(text: &str, units: u64) -> usize {
+    let mut passed = 0;
+    let found = text.char_indices().find(|(_, c)| {
+        passed += c.len_utf16() as u64;
+        passed > units
+    });
+    found.map_or(text.len(), |(position, _)| position)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::Fidelity::*;
+    use super::*;
+
+    #[track_caller]
+    fn check(text: &str, entities: &[(&str, u64, u64)], expected: &str, fidelity: Fidelity) {
+        let entity =
+            |&(kind, offset, length)| json!({"type": kind, "offset": offset, "length": length});
+        let entities = entities.iter().map(entity).collect();
+        assert_eq!(restore(text, &entities, 0..text.len()), (expected.to_owned(), fidelity));
+    }
+
+    #[test]
+    fn stripped_markers_come_back() {
+        check("!cat init.py", &[("italic", 5, 4)], "!cat __init__.py", Restored);
+        check("!rm /a /b", &[("bold", 4, 3)], "!rm **/a **/b", Restored);
+        check("!a  b  c", &[("spoiler", 3, 3)], "!a || b || c", Restored);
+        check("!echo date", &[("code", 6, 4)], "!echo `date`", Restored);
+        check("!😀你 x", &[("bold", 5, 1), ("italic", 5, 1)], "!😀你 **__x__**", Restored);
+        check("!ab", &[("bold", 2, u64::MAX), ("bold", 99, 1)], "!a**b**", Restored);
+    }
+
+    #[test]
+    fn text_wholly_in_code_is_literal() {
+        check("!ls —x", &[("code", 0, 6)], "!ls —x", Literal);
+        check("！\nls -l", &[("pre", 2, 5)], "!ls -l", Literal);
+        check("!a b", &[("code", 1, 1), ("code", 3, 1)], "!`a` `b`", Restored);
+    }
+
+    #[test]
+    fn detected_entities_removed_nothing() {
+        check("!curl a.io #x", &[("url", 6, 4), ("hashtag", 11, 2)], "!curl a.io #x", Typed);
+    }
+}

@@ -1,0 +1,94 @@
+//! Telegram, through the Bot API and long polling.
+
+mod api;
+mod buttons;
+mod courier;
+mod markers;
+mod paste;
+mod poller;
+mod taken;
+mod update;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+
+use self::api::Api;
+use self::courier::TelegramCourier;
+use self::poller::Poller;
+use self::taken::Taken;
+use super::outgoing::{Limits, Outbox, Piece};
+use super::{Chat, ChatChannel, Deliver, HealthReport, Reply};
+use crate::config::TelegramSettings;
+use crate::text::Lang;
+use crate::threads;
+
+const LIMITS: Limits = Limits {
+    page: 4000,
+    // Telegram says when to slow down, so only edits are paced in advance.
+    gap: Duration::ZERO,
+    progress_pause: |_| Duration::ZERO,
+    progress_gap: Duration::from_secs(3),
+    attempts: 12,
+};
+const MAX_FILE_BYTES: u64 = 50 * 1024 * 1024;
+
+/// Returns at once; the channel connects in the background.
+pub fn start(
+    settings: &TelegramSettings,
+    lang: Lang,
+    state_dir: &Path,
+    deliver: Deliver,
+) -> Result<Arc<dyn ChatChannel>, String> {
+    let api = Arc::new(Api::new(settings)?);
+    let taken = Taken::load(state_dir.join("telegram.json")).map_err(|error| error.to_string())?;
+    let courier = Arc::new(TelegramCourier::new(api.clone(), lang));
+    let outbox = Outbox::start("telegram", &LIMITS, lang, courier)?;
+    let poller = Poller::new(api, outbox.clone(), taken, lang, deliver);
+    threads::spawn_permanent("telegram-poll", move || poller.run())
+        .map_err(|error| format!("cannot start a thread for telegram: {error}"))?;
+    Ok(Arc::new(Telegram { outbox }))
+}
+
+/// The bot's `@name`, or the cause and the fix. It does not poll, which would knock out a daemon.
+pub fn check(settings: &TelegramSettings) -> Result<String, String> {
+    let api = Api::new(settings)?;
+    let bot = api.identify().map_err(|error| error.advice())?;
+    let webhook = api.call("getWebhookInfo", &json!({})).map_err(|error| error.advice())?;
+    if webhook["url"].as_str().is_some_and(|url| !url.is_empty()) {
+        return Err(api::WEBHOOK_ADVICE.to_owned());
+    }
+    Ok(format!("@{}", bot.name))
+}
+
+struct Telegram {
+    outbox: Arc<Outbox>,
+}
+
+impl ChatChannel for Telegram {
+    fn send(&self, chat: Chat, reply: Reply) {
+        self.outbox.send(chat, &reply);
+    }
+
+    fn show_typing(&self, chat: Chat) {
+        self.outbox.show_typing(chat);
+    }
+
+    fn erase(&self, chat: Chat, message_id: i64) {
+        self.outbox.send_first(chat, Piece::Erase(message_id));
+    }
+
+    fn max_file_bytes(&self) -> u64 {
+        MAX_FILE_BYTES
+    }
+
+    fn has_backlog(&self) -> bool {
+        self.outbox.has_backlog()
+    }
+
+    fn health(&self) -> HealthReport {
+        self.outbox.health()
+    }
+}

@@ -1,0 +1,89 @@
+//! Joins a long paste, which a client sends as several messages with nothing to link them.
+
+use std::time::{Duration, Instant};
+
+use crate::channel::outgoing::utf16_length;
+use crate::channel::{Body, Fidelity, Incoming, MAX_MESSAGE_BYTES, Unusable};
+
+/// A client may cut at a line break anywhere in the second half of a message's 4096 units.
+const SHORTEST_PART: usize = 2000;
+const FULL_PART: usize = 4096;
+/// The parts are tens of milliseconds apart.
+pub const QUIET: Duration = Duration::from_secs(1);
+/// Messages dated further apart than this are separate, even if they arrive together.
+const MAX_SECONDS_APART: u64 = 3;
+const MAX_PASTES: usize = 8;
+
+#[derive(Default)]
+pub struct Pastes(Vec<Paste>);
+
+struct Paste {
+    message: Incoming,
+    /// What the client dropped at the last cut.
+    separator: &'static str,
+    last_dated: Option<u64>,
+    last_arrived: Instant,
+}
+
+impl Pastes {
+    /// Takes a message, and returns those that are now ready. One that is not `addressed` to the
+    /// bot counts only as the rest of a paste that was.
+    pub fn add(&mut self, mut message: Incoming, addressed: bool, now: Instant) -> Vec<Incoming> {
+        let mut ready = Vec::new();
+        let held = self.0.iter().position(|Paste { message: first, .. }| {
+            first.user == message.user && first.origin.address == message.origin.address
+        });
+        if let Some(index) = held {
+            if self.0[index].extend(&message, now) {
+                return ready;
+            }
+            ready.push(self.0.remove(index).message);
+        }
+        match &mut message.body {
+            _ if !addressed => {}
+            Body::Text(text, fidelity) if utf16_length(text) >= SHORTEST_PART => {
+                *fidelity = Fidelity::Pasted;
+                if self.0.len() == MAX_PASTES {
+                    ready.push(self.0.remove(0).message);
+                }
+                let (separator, last_dated) = (separator_after(text), message.sent_at);
+                self.0.push(Paste { message, separator, last_dated, last_arrived: now });
+            }
+            _ => ready.push(message),
+        }
+        ready
+    }
+
+    /// The pastes to which nothing has been added for a while.
+    pub fn finished(&mut self, now: Instant) -> Vec<Incoming> {
+        let quiet = self.0.extract_if(.., |paste| now >= paste.last_arrived + QUIET);
+        quiet.map(|paste| paste.message).collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Paste {
+    fn extend(&mut self, next: &Incoming, now: Instant) -> bool {
+        let Body::Text(part, _) = &next.body else { return false };
+        if next.sent_at > self.last_dated.map(|date| date.saturating_add(MAX_SECONDS_APART)) {
+            return false;
+        }
+        match &mut self.message.body {
+            Body::Text(text, _) if text.len() + part.len() < MAX_MESSAGE_BYTES => {
+                text.extend([self.separator, part]);
+            }
+            body => *body = Body::Unusable(Unusable::TooLong),
+        }
+        (self.separator, self.last_dated, self.last_arrived) =
+            (separator_after(part), next.sent_at, now);
+        true
+    }
+}
+
+/// A full message was cut where it had to be; a shorter one at a line break, which was trimmed.
+fn separator_after(part: &str) -> &'static str {
+    if utf16_length(part) >= FULL_PART { "" } else { "\n" }
+}

@@ -1,0 +1,46 @@
+//! The record that keeps an update from running twice.
+//!
+//! Telegram repeats an update until a later poll confirms it, and `!reboot` may come first. Ids
+//! can jump lower, so the record lists recent updates instead of the highest id.
+
+use std::io;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::store;
+
+/// More than one batch, since an unconfirmed batch may come back in smaller ones.
+const REMEMBERED: usize = 64;
+
+pub struct Taken {
+    path: PathBuf,
+    /// Each update's id and date, oldest first.
+    recent: Vec<(i64, u64)>,
+}
+
+impl Taken {
+    pub fn load(path: PathBuf) -> Result<Self, store::Error> {
+        Ok(Self { recent: store::load(&path)?.unwrap_or_default(), path })
+    }
+
+    pub fn contains(&self, update: &Value) -> bool {
+        self.recent.contains(&key(update))
+    }
+
+    /// Returns once the record would survive a power cut. A failure leaves it as it was.
+    pub fn record(&mut self, updates: &[Value]) -> io::Result<()> {
+        let mut recent: Vec<_> =
+            self.recent.iter().copied().chain(updates.iter().map(key)).collect();
+        recent.drain(..recent.len().saturating_sub(REMEMBERED));
+        store::save(&self.path, &recent)?;
+        self.recent = recent;
+        Ok(())
+    }
+}
+
+/// With the date, an id that comes round again is not mistaken for the old update.
+fn key(update: &Value) -> (i64, u64) {
+    let date = update["message"]["date"].as_u64();
+    (update["update_id"].as_i64().unwrap_or(0), date.unwrap_or(0))
+}

@@ -1,0 +1,162 @@
+//! An update as an [`Incoming`]: who sent it, where, and whether it is a fresh instruction.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::api::{Api, Bot};
+use super::{buttons, markers};
+use crate::channel::{Address, Body, Chat, Fidelity, Incoming, Unusable, Upload};
+use crate::text::Lang;
+use crate::user::{Channel, UserId};
+
+/// The senders that stand for any anonymous admin, channel or linked-channel repost.
+const PLACEHOLDER_SENDERS: [i64; 3] = [1_087_968_824, 136_817_688, 777_000];
+/// The kinds of media that can be saved, each with a name for a file that has none.
+const FILE_KINDS: [(&str, &str); 3] =
+    [("document", "file"), ("video", "video.mp4"), ("audio", "audio.mp3")];
+/// Things that a person sends, unlike the service messages that also have no text.
+const OTHER_CONTENT: [&str; 9] = [
+    "sticker",
+    "voice",
+    "video_note",
+    "location",
+    "contact",
+    "poll",
+    "dice",
+    "story",
+    "rich_message",
+];
+
+pub struct Reader {
+    pub bot: Bot,
+    pub api: Arc<Api>,
+    pub lang: Lang,
+}
+
+impl Reader {
+    /// The message in an update, and whether it is meant for this bot.
+    pub fn message(&self, update: &Value) -> Option<(Incoming, bool)> {
+        let message = update.get("message").or(update.get("edited_message"))?;
+        if message.get("sender_chat").is_some() {
+            return None;
+        }
+        let (user, chat) = (sender(&message["from"])?, chat(message)?);
+        let text = message["text"].as_str().or(message["caption"].as_str()).unwrap_or_default();
+        let mention = self.without_mention(text);
+        let addressee = command_addressee(text);
+        let is_our_command =
+            addressee.is_some_and(|name| name.eq_ignore_ascii_case(&self.bot.name));
+        let quoted = &message["reply_to_message"];
+        // Every message in a topic counts as a reply to the notice of its creation.
+        let is_answer =
+            quoted["from"]["id"] == self.bot.id && quoted.get("forum_topic_created").is_none();
+        let is_addressed = !chat.is_group
+            || is_our_command
+            || mention.is_some()
+            || (is_answer && addressee.is_none());
+
+        let body = if update.get("edited_message").is_some() {
+            // Live locations and the like edit themselves.
+            message.get("text").map(|_| Body::Unusable(Unusable::Edited))?
+        } else if message.get("via_bot").is_some() || message["is_from_offline"] == true {
+            Body::Unusable(Unusable::Automatic)
+        } else if message.get("forward_origin").is_some() {
+            Body::Unusable(Unusable::Forwarded)
+        } else if message.get("text").is_some() {
+            let within = mention.unwrap_or(0..text.len());
+            let (mut text, fidelity) = markers::restore(text, &message["entities"], within);
+            if is_our_command && let Some(name) = addressee {
+                text = text.replacen(&format!("@{name}"), "", 1);
+            }
+            if text.is_empty() {
+                Body::Text("/help".into(), Fidelity::Literal)
+            } else {
+                Body::Text(text, fidelity)
+            }
+        } else if let Some(upload) = self.upload(message) {
+            Body::Upload(upload)
+        } else {
+            OTHER_CONTENT.iter().find_map(|kind| message.get(kind))?;
+            Body::Unusable(Unusable::NotText)
+        };
+        let incoming = Incoming {
+            user,
+            origin: Address::Chat(chat).into(),
+            message_id: message["message_id"].as_i64(),
+            sent_at: Some(message["edit_date"].as_u64().or(message["date"].as_u64())?),
+            body,
+        };
+        Some((incoming, is_addressed))
+    }
+
+    /// The rest of `text`, if it starts or ends with this bot's `@name`.
+    fn without_mention(&self, text: &str) -> Option<Range<usize>> {
+        let mention = format!("@{}", self.bot.name);
+        let is_mention = |word: &str| word.eq_ignore_ascii_case(&mention);
+        if let Some((first, rest)) = text.split_at_checked(mention.len())
+            && is_mention(first)
+            && !rest.starts_with(is_name_character)
+        {
+            return Some(text.len() - rest.trim_start().len()..text.len());
+        }
+        let (rest, last) = text.rsplit_once(char::is_whitespace)?;
+        is_mention(last).then(|| 0..rest.trim_end().len())
+    }
+
+    fn upload(&self, message: &Value) -> Option<Upload> {
+        // A photo comes in several sizes, the largest last.
+        let photo = message["photo"].as_array().and_then(|sizes| sizes.last());
+        let (file, unnamed) = match photo {
+            Some(photo) => (photo, "photo.jpg"),
+            None => FILE_KINDS.iter().find_map(|&(kind, name)| Some((message.get(kind)?, name)))?,
+        };
+        let (api, lang, id) = (self.api.clone(), self.lang, file["file_id"].as_str()?.to_owned());
+        Some(Upload {
+            name: file["file_name"].as_str().unwrap_or(unnamed).to_owned(),
+            // A GIF is as easily sent by mistake.
+            is_photo: photo.is_some() || message.get("animation").is_some(),
+            fetch: Box::new(move |sink| api.download(&id, sink, lang)),
+        })
+    }
+}
+
+/// The press in a callback query. Its message may be a stub with only a chat and an id.
+pub fn press(query: &Value) -> Option<Incoming> {
+    Some(Incoming {
+        user: sender(&query["from"])?,
+        origin: Address::Chat(chat(&query["message"])?).into(),
+        message_id: query["message"]["message_id"].as_i64(),
+        sent_at: None,
+        body: Body::Press(buttons::press(query["data"].as_str()?)?),
+    })
+}
+
+pub fn chat(message: &Value) -> Option<Chat> {
+    let is_group = match message["chat"]["type"].as_str()? {
+        "private" => false,
+        "group" | "supergroup" => true,
+        _ => return None,
+    };
+    // A plain thread of replies has an id too, but nothing can be sent to it.
+    let thread =
+        message["message_thread_id"].as_i64().filter(|_| message["is_topic_message"] == true);
+    Some(Chat { channel: Channel::Telegram, id: message["chat"]["id"].as_i64()?, is_group, thread })
+}
+
+fn sender(from: &Value) -> Option<UserId> {
+    let id = from["id"].as_i64().filter(|id| !PLACEHOLDER_SENDERS.contains(id))?;
+    (from["is_bot"] != true).then(|| UserId::in_chat(Channel::Telegram, id))
+}
+
+/// The name in a leading `/command@name`.
+fn command_addressee(text: &str) -> Option<&str> {
+    let word = text.strip_prefix('/')?.split(char::is_whitespace).next()?;
+    let (command, name) = word.split_once('@')?;
+    command.chars().all(is_name_character).then_some(name)
+}
+
+fn is_name_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}

@@ -1,0 +1,36 @@
+//! What Telegram and QQ say themselves: buttons, and notes on what could not be shown or moved.
+
+sentences! {
+    approve_button() { "✅ 同意", "✅ Approve" }
+    deny_button() { "❌ 拒绝", "❌ Deny" }
+    stop_button() { "⏹ 停止", "⏹ Stop" }
+    refresh_button() { "🔄 刷新", "🔄 Refresh" }
+    blank_reply() { "（空）", "(empty)" }
+    middle_in_file(size: &str) {
+        "…… 中间省略 {size}，完整内容见文件 ……",
+        "… {size} left out; the whole is in the file …"
+    }
+    replies_lost(count: usize) {
+        "⚠️ 有 {count} 条消息没能送达。可以用 /history 查看执行过什么，用 /output 重发最近的输出。",
+        "⚠️ Messages that could not be delivered: {count}. /history shows what ran, and /output sends the last output again."
+    }
+    file_not_sent(name: &str, cause: &str) {
+        "⚠️ 文件 {name} 发送失败：{cause}",
+        "⚠️ Could not send {name}: {cause}"
+    }
+    file_not_sent_empty() { "文件是空的", "the file is empty" }
+    file_not_sent_backlog() { "积压的消息太多", "too much was waiting to be sent" }
+    download_too_large(limit: &str) {
+        "文件太大，这里最多能接收 {limit}。",
+        "The file is too large: the limit here is {limit}."
+    }
+    download_failed(cause: &str) { "下载失败：{cause}", "The download failed: {cause}" }
+    download_cut_off() {
+        "文件没有传完整，请重新发送。",
+        "The file did not arrive whole. Please send it again."
+    }
+    download_has_no_link() {
+        "NapCat 没有给出这个文件的下载链接，请检查它的 packet 后端是否正常。",
+        "NapCat gave no download link for this file. Check that its packet backend works."
+    }
+}
