@@ -1,0 +1,77 @@
+//! OneBot's actions, with the checks that NapCat and QQ make.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::{File, SELF_ID, Shown, State};
+
+/// QQ's own limit is not published; longer texts are reported to vanish.
+const MAX_CHARACTERS: usize = 3000;
+
+/// A return code and its reason.
+type Failure = (u16, String);
+
+pub fn reply(echo: &Value, outcome: Result<Value, Failure>) -> Value {
+    let (status, (code, reason), data) = match outcome {
+        Ok(data) => ("ok", (0, String::new()), data),
+        Err(failure) => ("failed", failure, Value::Null),
+    };
+    json!({"status": status, "retcode": code, "data": data, "message": reason, "wording": reason, "echo": echo})
+}
+
+pub fn perform(state: &mut State, action: &str, asked: &Value) -> Result<Value, Failure> {
+    let id = |name: &str| asked[name].as_i64().ok_or_else(|| (1400, format!("{name} is missing")));
+    let mut shown = match action {
+        "" => return Err((1400, "not a request".into())),
+        "get_status" => return Ok(state.status()),
+        "get_login_info" => return Ok(json!({"user_id": SELF_ID, "nickname": "Butler"})),
+        "get_private_file_url" => {
+            let id = asked["file_id"].as_str().ok_or((1400, "file_id is missing".into()))?;
+            id.parse::<usize>().map_err(|_| (1200, "the packet backend is unavailable".into()))?;
+            return Ok(json!({"url": format!("{}/{id}", state.file_server)}));
+        }
+        "send_private_msg" | "upload_private_file" => {
+            Shown { chat: id("user_id")?, thread: id("group_id").ok(), ..Shown::default() }
+        }
+        "send_group_msg" | "upload_group_file" => {
+            Shown { chat: id("group_id")?, ..Shown::default() }
+        }
+        _ => return Err((1404, "unknown action".into())),
+    };
+    if state.is_logged_out {
+        return Err((1200, "not logged in".into()));
+    }
+    if action.starts_with("upload") {
+        let name = asked["name"].as_str().ok_or((1400, "name is missing".into()))?;
+        shown.file = Some(file(Some(name), &asked["file"])?);
+    } else {
+        fill(&mut shown, &asked["message"])?;
+    }
+    let id = state.next_message_id();
+    state.record.shown.push(Shown { id, ..shown });
+    Ok(json!({"message_id": id}))
+}
+
+fn fill(shown: &mut Shown, message: &Value) -> Result<(), Failure> {
+    // The real one would take a string, and obey any CQ code in it.
+    for segment in message.as_array().ok_or((1400, "not an array of segments".into()))? {
+        match (segment["type"].as_str(), segment["data"]["text"].as_str()) {
+            (Some("text"), Some(text)) => shown.text += text,
+            (Some("image"), _) => shown.file = Some(file(None, &segment["data"]["file"])?),
+            _ => return Err((1200, "unknown segment".into())),
+        }
+    }
+    match shown.text.chars().count() {
+        0 if shown.file.is_none() => Err((1200, "the message is empty".into())),
+        0..=MAX_CHARACTERS => Ok(()),
+        _ => Err((1200, "the message is too long".into())),
+    }
+}
+
+/// This NapCat is on another machine, so no path leads anywhere.
+fn file(name: Option<&str>, source: &Value) -> Result<File, Failure> {
+    let encoded = source.as_str().and_then(|source| source.strip_prefix("base64://"));
+    let bytes = encoded.and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
+    let bytes = bytes.filter(|bytes| !bytes.is_empty()).ok_or((1200, "no such file".into()))?;
+    Ok(File { name: name.map(Into::into), bytes: bytes.into() })
+}
