@@ -9,9 +9,11 @@ mod clock;
 mod config;
 mod guard;
 mod host;
+mod mask;
 mod net;
 #[cfg(feature = "screenshot")]
 mod screenshot;
+mod stakes;
 mod store;
 mod text;
 mod threads;

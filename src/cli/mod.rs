@@ -1,6 +1,7 @@
 //! The command line: one file per subcommand.
 
 mod arguments;
+mod check;
 
 use std::process::ExitCode;
 
@@ -22,7 +23,7 @@ struct Subcommand {
     run: fn(&Arguments) -> Outcome,
 }
 
-const SUBCOMMANDS: &[Subcommand] = &[];
+const SUBCOMMANDS: &[Subcommand] = &[check::SUBCOMMAND];
 
 /// Runs `butler` with the arguments of this process.
 pub fn run() -> ExitCode {

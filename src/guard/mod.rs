@@ -1,1 +1,113 @@
-//! Judges a command before it runs.
+//! Judges a command before it runs. Pure: nothing here reads a file or starts a program.
+//!
+//! `syntax` parses, `judge` walks the tree, `expand` turns words into arguments, `runners` finds
+//! the commands inside other commands, and `rules` says what each program does.
+
+mod call;
+mod effects;
+mod expand;
+mod judge;
+mod own;
+mod paths;
+mod pattern;
+mod prefix;
+mod rules;
+mod ruling;
+mod runners;
+mod syntax;
+pub mod wildcard;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use self::judge::{Findings, Judge};
+use self::own::Own;
+use self::prefix::Prefixes;
+use self::ruling::Reason;
+pub use self::ruling::{Author, Cleared, Deletion, Held, Prompt, Ruling, Verdict};
+use crate::config::Settings;
+use crate::text::{Lang, guard as say};
+
+pub struct Guard {
+    enabled: bool,
+    hold_model_changes: bool,
+    prefixes: Prefixes,
+    own: Own,
+}
+
+impl Guard {
+    /// The guard of this process, as the daemon.
+    pub fn new(settings: &Settings) -> Self {
+        Self::protecting(settings, Own::daemon(settings))
+    }
+
+    /// A guard outside the daemon, whose folder and process id it cannot know.
+    pub fn for_dry_run(settings: &Settings) -> Self {
+        Self::protecting(settings, Own::files(settings))
+    }
+
+    fn protecting(settings: &Settings, own: Own) -> Self {
+        Self {
+            enabled: settings.guard.enabled,
+            hold_model_changes: settings.guard.hold_model_changes,
+            prefixes: Prefixes::new(&settings.guard, &own.home),
+            own,
+        }
+    }
+
+    pub fn screen(&self, command: String, author: Author, cwd: &Path) -> Ruling {
+        let findings = self.examine(cwd, |judge| judge.command_line(&command));
+        self.rule(command, findings, author)
+    }
+
+    /// Screens `text` that is about to be typed on a line that already holds `typed_before`.
+    /// Only a recognised danger is held: the line may be an answer, or half of a command.
+    pub fn screen_input(
+        &self,
+        text: String,
+        typed_before: &str,
+        prompt: Prompt,
+        cwd: &Path,
+    ) -> Ruling {
+        let line = format!("{typed_before}{text}").replace('\r', "\n");
+        let findings = self.examine(cwd, |judge| match prompt {
+            Prompt::LocalShell => judge.possible_commands(&line),
+            Prompt::RemoteShell => judge.elsewhere(|judge| judge.possible_commands(&line)),
+            Prompt::Database => rules::typed_at_database(judge, &line),
+            Prompt::Unchecked => judge.change(),
+        });
+        self.rule(text, findings, Author::User)
+    }
+
+    /// The verdict on `command` and the reason for it, whether or not the guard is on.
+    pub fn explain(&self, command: &str, cwd: &Path, lang: Lang) -> (Verdict, String) {
+        let findings = self.examine(cwd, |judge| judge.command_line(command));
+        let verdict = findings.verdict();
+        let reason = findings.danger.or(findings.change).or(findings.allowed);
+        (verdict, reason.unwrap_or(say::ONLY_READS.into()).say(lang))
+    }
+
+    /// Whether this absolute, canonical path is Butler's own settings or state.
+    pub fn protects(&self, path: &Path) -> bool {
+        self.own.is_changed_by_writing(&path.to_string_lossy())
+    }
+
+    fn examine(&self, cwd: &Path, examine: impl FnOnce(&mut Judge)) -> Findings {
+        let mut judge = Judge::new(self, &cwd.to_string_lossy());
+        if catch_unwind(AssertUnwindSafe(|| examine(&mut judge))).is_err() {
+            judge.findings.danger = Some(say::UNPARSABLE.into());
+        }
+        judge.findings
+    }
+
+    fn rule(&self, text: String, findings: Findings, author: Author) -> Ruling {
+        let cleared = Cleared::new(text, findings.verdict());
+        let model_change = (findings.change.filter(|_| self.hold_model_changes))
+            .map(|change| Reason { phrase: say::MODEL_CHANGES, ..change });
+        let model_only = findings.exposure.or(model_change).filter(|_| author == Author::Model);
+        match findings.danger.or(model_only).filter(|_| self.enabled) {
+            Some(reason) => Ruling::Held(Held::new(cleared, reason, findings.deletions)),
+            None => Ruling::Cleared(cleared),
+        }
+    }
+}

@@ -15,6 +15,7 @@ macro_rules! sentences {
 }
 
 pub mod excerpt;
+pub mod guard;
 mod host;
 mod model;
 mod units;

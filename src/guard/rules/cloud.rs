@@ -1,0 +1,59 @@
+//! Cloud providers, infrastructure tools, object stores and backups.
+
+use super::{Family, NONE};
+use crate::text::Phrase;
+
+const DESTROYS_RESOURCES: Phrase =
+    Phrase::new("会删除、停止或重建云端资源", "deletes, stops or rebuilds cloud resources");
+const DELETES_STORED: Phrase =
+    Phrase::new("会删除远程存储中的文件或备份", "deletes stored objects or backups");
+const REVOKES: Phrase =
+    Phrase::new("会吊销或删除证书、密钥", "revokes or deletes a certificate or key");
+
+#[rustfmt::skip]
+pub const FAMILY: Family = Family {
+    dangers: &[
+        (DESTROYS_RESOURCES, &[
+            "terraform destroy|taint|force-unlock", "terraform run-all destroy",
+            "terraform apply -destroy|--destroy|-auto-approve|--auto-approve|-replace",
+            "terraform state|workspace rm|push|delete",
+            "pulumi|cdk|cdktf|serverless|sls|sam destroy|down|remove|delete", "pulumi stack rm",
+            "aws * delete*|terminate-*|stop-*|reboot-*|deregister-*|remove-*|revoke-*|release-*|detach-*|purge-*|\
+             disable-*|batch-delete-*|schedule-key-deletion|close-account !--dry-run",
+            "gcloud|az|doctl|hcloud|linode-cli|vultr-cli|scw|openstack|oci|ibmcloud|exo|yc \
+             ~delete|delete-*|destroy|terminate|rm|remove|purge|stop|deallocate|reset|rebuild|poweroff|power-off|shutdown|reboot",
+            "aliyun|tccli|hcloud|ve * Delete*|Terminate*|Stop*|Reboot*|Release*|Destroy*|Reset*|Revoke*|ReplaceSystemDisk",
+            "heroku ~*destroy|pg:reset|*:stop", "fly|flyctl|vercel|netlify|wrangler|railway|firebase|supabase ~destroy|*delete|remove|rm|reset",
+            "ansible -a=*state=absent*|-a=*state=stopped*|-m=*reboot|-m=*shutdown",
+            "vault|consul ~delete|destroy|disable|seal|leave|revoke",
+        ]),
+        (DELETES_STORED, &[
+            "aws s3 rb", "aws s3 rm !--dryrun", "aws s3 sync --delete !--dryrun",
+            "gsutil|s3cmd|s5cmd|ossutil|ossutil64|coscli|coscmd|mc|mcli|bq|b2|azcopy|swift rm|rb|del|delete|remove",
+            "gsutil rsync -d", "s3cmd sync --delete-removed", "mc|mcli mirror --remove", "aliyun oss rm",
+            "rclone delete|deletefile|purge|sync|bisync|move|cleanup|rmdirs|dedupe !-n|--dry-run",
+            "restic|borg|borgmatic|kopia|duplicity ~forget|prune|delete|remove-* !-n|--dry-run",
+            "hdfs|hadoop -rm|-rmr|-format",
+        ]),
+        (REVOKES, &[
+            "certbot delete|revoke|unregister", "acme.sh --remove|--revoke",
+            "gpg|gpg2 --delete-secret-*",
+        ]),
+    ],
+    reads: &[
+        "terraform show|output|validate|version|providers|graph !lock|mirror",
+        "terraform state|workspace list|show",
+        "aws * describe-*|list-*|get-caller-identity", "aws s3 ls", "aws configure list",
+        "gcloud|az|doctl|hcloud|linode-cli|openstack * list|describe|show",
+        "gcloud|az|doctl compute|sql|container|storage|network|iam|dns|kubernetes \
+         instances|disks|clusters|buckets|account|droplet|volume|images|snapshots|zones|vnet|firewall-rules|cluster list|describe|show|get",
+        "aliyun|tccli * Describe*|List*", "gsutil|s3cmd|ossutil|mc ls|du",
+        "rclone ls|lsd|lsl|lsf|size|about|listremotes|version !--log-file", "restic snapshots|stats|ls", "borg list|info",
+    ],
+    valued: &[
+        "aws --profile --region --output --endpoint-url --query",
+        "gcloud|az --project --zone --region --format --name -n -g --resource-group",
+        "ansible -m -a -i -u -e -l --module-name --args --inventory", "restic -r --repo -p", "gsutil -o -h",
+    ],
+    ..NONE
+};

@@ -1,0 +1,142 @@
+//! Text filters that can also write or run something: `sed`, `awk`, `sort` and the like.
+
+use super::{Family, unseen_code};
+use crate::guard::call::Call;
+use crate::guard::effects::Write;
+use crate::guard::expand::{self, Arg};
+use crate::guard::judge::{Judge, Stream};
+use crate::guard::paths;
+
+#[rustfmt::skip]
+pub const FAMILY: Family = Family {
+    dangers: &[],
+    reads: &[
+        "sed only:-n|-e|-E|-r|-s|-u|-z|--quiet|--silent|--expression|--regexp-extended|--null-data|--posix",
+        "awk only:-F|-v", "sort !-o|--output|--compress-program", "shuf|iconv !-o|--output",
+        "uniq|xxd . !-r", "uniq|xxd * . !-r", "yq !-i|--inplace|--in-place|-s|--split-exp",
+    ],
+    valued: &[
+        "sed -e -f -l --expression --file", "awk -F -v -f -i -e",
+        "sort -o -k -t -T -S --output --key", "shuf|iconv -o -n -f -t --output", "uniq -f -s -w",
+        "xxd -l -s -c -g",
+    ],
+    inspectors: &[("sed", sed), ("awk", awk), ("sort|shuf|iconv", output_option), ("perl|ruby|yq|ed|ex|patch", in_place)],
+};
+
+fn output_option(judge: &mut Judge, call: &Call) {
+    for file in call.values("-o|--output") {
+        judge.writes(&Arg::new(file), Write::Replace, &Stream::Other);
+    }
+}
+
+fn in_place(judge: &mut Judge, call: &Call) {
+    if call.is("ed|ex|patch") || call.has("-i|--inplace") {
+        call.operands.iter().for_each(|file| judge.writes(file.arg, Write::Edit, &Stream::Other));
+    }
+}
+
+fn sed(judge: &mut Judge, call: &Call) {
+    let mut scripts = call.values("-e|--expression");
+    let skipped = usize::from(scripts.is_empty() && !call.has("-f|--file"));
+    scripts.extend(call.operands.iter().take(skipped).map(|script| script.text));
+    if !scripts.iter().all(|script| expand::is_known(script) && sed_only_prints(script).is_some()) {
+        judge.change();
+    }
+    if call.has("-i|--in-place") {
+        let erases =
+            scripts.iter().any(|script| matches!(*script, "d" | "1,$d" | "/.*/d" | "s/.*//"));
+        let empty = Stream::Text(String::new());
+        let (how, content) =
+            if erases { (Write::Replace, &empty) } else { (Write::Edit, &Stream::Other) };
+        // In `-ie`, the `e` is a suffix and took the script for its value: the files are the same.
+        call.operands.iter().skip(skipped).for_each(|file| judge.writes(file.arg, how, content));
+    }
+}
+
+/// `Some` if the script has only commands that neither write (`w`) nor run (`e`) anything.
+fn sed_only_prints(script: &str) -> Option<()> {
+    let mut chars = script.chars();
+    let skip_past = |chars: &mut std::str::Chars, end: char| loop {
+        match chars.next()? {
+            '\\' => drop(chars.next()),
+            c if c == end => return Some(()),
+            _ => {}
+        }
+    };
+    while let Some(c) = chars.next() {
+        match c {
+            '/' => skip_past(&mut chars, '/')?,
+            '\\' | 's' | 'y' => {
+                let delimiter = chars.next()?;
+                skip_past(&mut chars, delimiter)?;
+                if c != '\\' {
+                    skip_past(&mut chars, delimiter)?;
+                    let flags = |flag: char| "gpiImM".contains(flag) || flag.is_ascii_digit();
+                    chars = chars.as_str().trim_start_matches(flags).chars();
+                }
+            }
+            'a' | 'i' | 'c' | '#' => drop(chars.find(|&c| c == '\n')),
+            ':' | 'b' | 't' | 'T' => drop(chars.find(|&c| matches!(c, '\n' | ';' | ' '))),
+            _ if c.is_ascii_digit() || " \t\n;,$!{}~+=IpPdDnNgGhHxlqQz".contains(c) => {}
+            _ => return None,
+        }
+    }
+    Some(())
+}
+
+fn awk(judge: &mut Judge, call: &Call) {
+    let program = call.operand(0);
+    if call.has("-i=inplace") {
+        call.operands
+            .iter()
+            .skip(1)
+            .for_each(|file| judge.writes(file.arg, Write::Edit, &Stream::Other));
+    }
+    let code = without_strings(program);
+    let runs =
+        code.contains("system") || code.replace("||", "").contains('|') || code.contains('@');
+    if runs || awk_redirects(&code) || !expand::is_known(program) || program.contains("/inet") {
+        judge.change();
+    }
+    if runs {
+        unseen_code::check_strings(judge, program);
+    }
+    for target in program.split('>').skip(1).filter_map(|rest| rest.trim_start().strip_prefix('"'))
+    {
+        let file = target.split('"').next().unwrap_or("");
+        if awk_redirects(&code) && paths::is_vital(&judge.path(file)) {
+            return judge.writes(&Arg::new(file), Write::Replace, &Stream::Other);
+        }
+    }
+}
+
+/// The program without its strings, and without the patterns that are plainly such.
+fn without_strings(program: &str) -> String {
+    let (mut code, mut closer, mut chars) = (String::new(), None, program.chars());
+    let mut last = ';';
+    while let Some(c) = chars.next() {
+        match closer {
+            Some(_) if c == '\\' => drop(chars.next()),
+            Some(end) => closer = Some(end).filter(|&end| end != c && c != '\n'),
+            None if c == '"' || (c == '/' && "~(,!&|;{}".contains(last)) => {
+                (closer, last) = (Some(c), '"');
+            }
+            None => {
+                code.push(c);
+                last = if c.is_whitespace() { last } else { c };
+            }
+        }
+    }
+    code
+}
+
+/// A `>` after `print`, in the same statement and outside brackets.
+fn awk_redirects(code: &str) -> bool {
+    code.split([';', '}']).filter_map(|statement| statement.split_once("print")).any(|(_, rest)| {
+        let mut depth = 0;
+        rest.chars().any(|c| {
+            depth += i32::from(c == '(') - i32::from(c == ')');
+            c == '>' && depth <= 0
+        })
+    })
+}

@@ -1,0 +1,202 @@
+//! What each program does, a file for each family. `pattern` explains the notation.
+
+mod accounts;
+pub mod butler;
+mod cloud;
+pub mod containers;
+pub mod credentials;
+pub mod cron;
+mod databases;
+pub mod disks;
+mod downloads;
+mod editing;
+pub mod files;
+mod find;
+mod firewalls;
+pub mod git;
+mod inspection;
+mod network;
+pub mod outbound;
+mod packages;
+mod permissions;
+mod power;
+pub mod processes;
+mod queries;
+mod services;
+mod session;
+pub mod system_files;
+mod transfers;
+pub mod unseen_code;
+
+use std::sync::LazyLock;
+
+pub use self::queries::typed_at_database;
+pub use self::session::{environment, shell_variable};
+use super::call::Call;
+use super::judge::Judge;
+use super::{pattern, wildcard};
+use crate::text::Phrase;
+
+type Inspector = fn(&mut Judge, &Call);
+
+pub struct Family {
+    /// Each reason with the patterns that it holds.
+    dangers: &'static [(Phrase, &'static [&'static str])],
+    /// Patterns that only read, unless a danger or an inspector says otherwise.
+    reads: &'static [&'static str],
+    /// Programs, then their options that take a value.
+    valued: &'static [&'static str],
+    /// Code for what a pattern cannot say, such as which paths a program writes.
+    inspectors: &'static [(&'static str, Inspector)],
+}
+
+const NONE: Family = Family { dangers: &[], reads: &[], valued: &[], inspectors: &[] };
+
+/// Where two families hold a command, the earlier gives the reason.
+const FAMILIES: &[Family] = &[
+    butler::FAMILY,
+    power::FAMILY,
+    disks::FAMILY,
+    files::FAMILY,
+    find::FAMILY,
+    editing::FAMILY,
+    transfers::FAMILY,
+    downloads::FAMILY,
+    permissions::FAMILY,
+    network::FAMILY,
+    services::FAMILY,
+    firewalls::FAMILY,
+    accounts::FAMILY,
+    packages::FAMILY,
+    git::FAMILY,
+    containers::FAMILY,
+    cloud::FAMILY,
+    databases::FAMILY,
+    cron::FAMILY,
+    system_files::FAMILY,
+    processes::FAMILY,
+    unseen_code::FAMILY,
+    credentials::FAMILY,
+    outbound::FAMILY,
+    session::FAMILY,
+    inspection::FAMILY,
+];
+
+/// The name that the tables use, and the programs that take the same arguments.
+const SIBLINGS: &[(&str, &str)] = &[
+    ("sh", "bash dash zsh ksh mksh ash fish csh tcsh rbash"),
+    ("python", "python[23] python[23].* pypy pypy3"),
+    ("pip", "pip[23] pip3.*"),
+    ("php", "php[578]*"),
+    ("node", "nodejs"),
+    ("awk", "[gmn]awk"),
+    ("grep", "[efz]grep z[ef]grep bzgrep xzgrep zstdgrep"),
+    ("tar", "gtar bsdtar"),
+    ("editor", "vi vim nvim view nano emacs micro joe mcedit sudoedit"),
+    ("mkfs", "mkfs.* mke2fs mkdosfs mkntfs"),
+    ("fsck", "fsck.* e2fsck dosfsck"),
+    ("iptables", "ip6tables ip*tables-nft ip*tables-legacy ebtables arptables"),
+    ("iptables-restore", "ip*tables*-restore iptables-apply"),
+    ("iptables-save", "ip*tables*-save"),
+    ("apt", "apt-get aptitude nala apt-fast"),
+    ("dnf", "yum dnf5 microdnf tdnf"),
+    ("pacman", "yay paru"),
+    ("docker", "podman nerdctl"),
+    ("docker-compose", "podman-compose"),
+    ("kubectl", "oc microk8s.kubectl"),
+    ("terraform", "tofu terragrunt"),
+    ("mysql", "mariadb mycli"),
+    ("mysqladmin", "mariadb-admin"),
+    ("psql", "pgcli"),
+    ("sqlite3", "sqlite duckdb"),
+    ("redis-cli", "valkey-cli keydb-cli"),
+    ("mongosh", "mongo"),
+    ("nc", "ncat netcat nc.*"),
+    ("apachectl", "apache2ctl apache2 httpd"),
+    ("nginx", "openresty"),
+];
+
+#[derive(Clone, Copy)]
+enum Rule {
+    Danger(&'static Phrase, &'static str),
+    Read(&'static str),
+    Valued(&'static str),
+    Inspect(Inspector),
+}
+
+/// Every rule under the name of each of its programs, sorted by that name.
+static INDEX: LazyLock<Vec<(&str, Rule)>> = LazyLock::new(|| {
+    let mut index = Vec::new();
+    let mut add = |row: &'static str, rule: &dyn Fn(&'static str) -> Rule| {
+        let (programs, rest) = row.split_once(' ').unwrap_or((row, ""));
+        index.extend(programs.split('|').map(|program| (program, rule(rest))));
+    };
+    for family in FAMILIES {
+        for &(programs, inspector) in family.inspectors {
+            add(programs, &|_| Rule::Inspect(inspector));
+        }
+        for (reason, rows) in family.dangers {
+            rows.iter().for_each(|row| add(row, &|conditions| Rule::Danger(reason, conditions)));
+        }
+        family.reads.iter().for_each(|row| add(row, &Rule::Read));
+        family.valued.iter().for_each(|row| add(row, &Rule::Valued));
+    }
+    index.sort_by_key(|&(program, _)| program);
+    index
+});
+
+fn rules_for(program: &str) -> impl Iterator<Item = Rule> {
+    let first = INDEX.partition_point(|&(name, _)| name < program);
+    INDEX[first..].iter().take_while(move |&&(name, _)| name == program).map(|&(_, rule)| rule)
+}
+
+pub fn usual_name(program: &str) -> &str {
+    if rules_for(program).next().is_some() {
+        return program;
+    }
+    let siblings = SIBLINGS.iter().find(|(_, siblings)| wildcard::any(siblings, program));
+    siblings.map_or(program, |(usual, _)| usual)
+}
+
+pub fn valued_options(program: &str) -> &'static str {
+    let mut rules = rules_for(program);
+    rules
+        .find_map(|rule| if let Rule::Valued(names) = rule { Some(names) } else { None })
+        .unwrap_or("")
+}
+
+/// A known program with nothing but `--help` or `--version`.
+pub fn only_asks_for_help(call: &Call) -> bool {
+    const HAVE_SUBCOMMANDS: &str = "git docker docker-compose kubectl helm systemctl apt terraform";
+    /// They ignore their arguments, or take any first one as a name.
+    const DEAF: &str = "killall5 *-uninstall.sh *-killall.sh";
+    match call.args {
+        [only] if matches!(only.text.as_str(), "--help" | "--version") => {
+            rules_for(call.program).next().is_some() && !call.is(DEAF)
+        }
+        [verb, help] if help.text == "--help" => {
+            call.is(HAVE_SUBCOMMANDS) && verb.text.bytes().all(|byte| byte.is_ascii_lowercase())
+        }
+        _ => false,
+    }
+}
+
+pub fn apply(judge: &mut Judge, call: &Call) {
+    credentials::check_named_files(judge, call);
+    let mut only_reads = false;
+    for rule in rules_for(call.program) {
+        match rule {
+            Rule::Danger(reason, conditions) if pattern::could_match(conditions, call) => {
+                judge.danger(*reason)
+            }
+            Rule::Read(conditions) => {
+                only_reads = only_reads || pattern::must_match(conditions, call)
+            }
+            Rule::Inspect(inspect) => inspect(judge, call),
+            Rule::Danger(..) | Rule::Valued(_) => {}
+        }
+    }
+    if !only_reads {
+        judge.change();
+    }
+}

@@ -1,0 +1,54 @@
+//! The interfaces, routes and ssh server through which the owner gets in.
+
+use super::{Family, NONE};
+use crate::text::Phrase;
+
+const CUTS_NETWORK: Phrase =
+    Phrase::new("可能切断服务器的网络连接", "can cut the server off from the network");
+const CUTS_SSH: Phrase = Phrase::new("可能导致无法通过 ssh 登录", "can lock you out of ssh");
+
+#[rustfmt::skip]
+pub const FAMILY: Family = Family {
+    dangers: &[
+        (CUTS_NETWORK, &[
+            "ip l|li|lin|link s|se|set ~down|netns|master|address|name",
+            "ip l|li|lin|link|a|ad|add|addr|address|r|ro|rou|route|ru|rule d|del|dele*|f|fl*",
+            "ip r|ro|rou|route add|replace|change|chg ~default|0.0.0.0/0|::/0|blackhole|unreachable|prohibit",
+            "ip netns del*",
+            "ifdown", "ifconfig * *", "route del|delete|flush", "route add ~default",
+            "dhclient -r|-x", "dhcpcd -k|-x|--release", "brctl delbr|delif|addif", "rfkill block",
+            "nmcli n*|r* ~off", "nmcli c*|d* down|del*|disconnect",
+            "networkctl down|delete", "netplan apply", "wg-quick down", "tailscale down|logout",
+            "ovs-vsctl del-br|del-port", "tc qdisc add|replace|change ~loss", "ss -K|--kill",
+            "systemctl stop|disable|mask ~network*|NetworkManager*|systemd-networkd*",
+            "sysctl ~*disable_ipv6=1",
+        ]),
+        (CUTS_SSH, &[
+            "systemctl stop|disable|mask ~ssh|sshd|ssh.*|sshd.*|dropbear*",
+            "service|rc-service ssh|sshd|dropbear stop",
+        ]),
+    ],
+    reads: &[
+        "ip a|ad|addr|address|l|link|r|ro|route|n|neigh*|ru|rule|maddr|netns|tunnel . !-b|-batch",
+        "ip a|ad|addr|address|r|ro|route|n|neigh*|ru|rule s|sh|show|l|ls|list|get !-b|-batch",
+        "ip l|link|netns|tunnel|maddr sh|show|ls|list",
+        "ip -br|-brief a|ad|addr|address|l|link|r|route|n|neigh* .",
+        "ip -br|-brief a|ad|addr|address|l|link|r|route|n|neigh* sh|show|ls|list",
+        "ifconfig only:-a|-s .", "ifconfig * only:-a .", "route only:-n|-e|-4|-6 .",
+        "arp only:-a|-n|-e|-v", "ss !-K|--kill|-D|--diag", "netstat|nstat|ifstat|iftop|nload|nethogs",
+        "ping|ping6|traceroute|traceroute6|tracepath|mtr|dig|host|nslookup|drill|whois|ipcalc",
+        "nc -z only:-z|-v|-w|-n|-u|-4|-6", "vnstat only:-d|-h|-m|-l|-i|-y|-t|-5",
+        "ethtool * only:-i|-S|-k|-g|-a|-c .", "bridge|tc|brctl ~show !add|del|delete|replace|change|set",
+        "nmcli c*|d*|g* show|status", "nmcli c*|d*|g* .", "nmcli .",
+        "networkctl|resolvectl status|list|query|statistics", "networkctl|resolvectl .",
+        "netplan get|status", "wg show", "wg .", "tailscale status|ip|version|netcheck",
+        "sshd -t|-T only:-t|-T|-f|-C", "ssh-add only:-l|-L .", "ssh-keyscan",
+        "ssh-keygen -l|-F|-y only:-l|-F|-y|-f|-E|-v",
+    ],
+    valued: &[
+        "ip -n -netns -f -family", "nmcli -f -g", "nc -w -p -s -e -c -x -X -q -i --exec --sh-exec",
+        "ssh -p -i -l -o -F -J -L -R -D -b -c -E -e -m -O -Q -S -W -w -B -I",
+        "ssh-keygen -f -E -t -b -C -N -P -F -R",
+    ],
+    ..NONE
+};

@@ -1,0 +1,114 @@
+//! Sending local data to another host, which the owner may do but the model must ask for.
+
+use super::{Family, NONE};
+use crate::guard::call::Call;
+use crate::guard::judge::{Judge, Stream};
+use crate::guard::pattern::could_match;
+use crate::guard::{expand, paths, wildcard};
+use crate::text::Phrase;
+
+const SENDS_DATA: Phrase = Phrase::new(
+    "模型想把本机数据发送到其他主机",
+    "the model wants to send local data to another host",
+);
+
+pub const FAMILY: Family = Family {
+    inspectors: &[
+        ("curl|wget|http|https|xh", request),
+        ("scp|rsync|rclone|aws|gsutil|gcloud|s3cmd|ossutil|coscli|azcopy", upload),
+        ("nc|socat|telnet|sftp|ftp|lftp|mail|mailx|sendmail|mutt|msmtp", stream),
+        ("dig|nslookup|host|ping|whois", lookup),
+        ("git|gh|docker|croc|wormhole|python", publish),
+    ],
+    ..NONE
+};
+
+#[rustfmt::skip]
+const PUBLISHERS: &[(&str, &str)] = &[
+    ("git", "push ~*://*|*@*:*"), ("gh", "gist create"), ("gh", "release upload"), ("docker", "push"),
+    ("croc|wormhole", "send"), ("python", "-m=http.server|-m=SimpleHTTPServer !127.0.0.1|localhost"),
+];
+
+fn is_loopback(address: &str) -> bool {
+    let address = address.split_once("://").map_or(address, |(_, rest)| rest);
+    let host = address.split(['/', '?', '#']).next().unwrap_or("").rsplit('@').next().unwrap_or("");
+    let name = host.split(':').next().unwrap_or("");
+    name == "localhost"
+        || host.starts_with("[::1]")
+        || name.parse().is_ok_and(|address: std::net::Ipv4Addr| address.is_loopback())
+}
+
+/// `data` goes to `address`. Text that the command spells out is not local data.
+pub fn sends(judge: &mut Judge, address: &str, data: &Stream) {
+    let is_local_data = match data {
+        Stream::Terminal => false,
+        Stream::Text(text) => !expand::is_known(text),
+        _ => true,
+    };
+    if is_local_data && !is_loopback(address) {
+        judge.exposure(SENDS_DATA);
+    }
+}
+
+fn request(judge: &mut Judge, call: &Call) {
+    let bodies = call.values("-d|--data*|--json|-F|--form|-H|--header");
+    let attaches = call.has("-T|--upload-file") && call.program == "curl"
+        || call.has("--post-file|--body-file")
+        || bodies.iter().any(|body| wildcard::any("@* *=@* *=<*", body))
+        || (call.is("http|https|xh")
+            && (*call.input != Stream::Terminal || could_match("~*@[/.~]*|*=@*", call)));
+    if attaches || call.args.iter().any(|arg| arg.text.contains(expand::UNKNOWN)) {
+        let urls = call.operands.iter().map(|operand| operand.text).chain(call.values("--url"));
+        urls.for_each(|url| sends(judge, url, &Stream::Other));
+    }
+}
+
+fn upload(judge: &mut Judge, call: &Call) {
+    let mut operands = call
+        .operands
+        .iter()
+        .filter(|operand| !operand.may_be_value || paths::is_remote(operand.text));
+    let copies =
+        call.is("scp|rsync") || could_match("~cp|mv|sync|rsync|copy*|move*|put|rcat|scp", call);
+    if let Some(target) = operands.next_back()
+        && copies
+        && paths::is_remote(target.text)
+        && call.operands.len() > 1
+        && call
+            .operands
+            .last()
+            .is_some_and(|last| last.index == target.index || call.is("aws|rclone"))
+    {
+        sends(judge, target.text, &Stream::Other);
+    } else if call.has("--body") {
+        judge.exposure(SENDS_DATA);
+    }
+}
+
+fn stream(judge: &mut Judge, call: &Call) {
+    let names_files = call.is("sftp|ftp|lftp")
+        && (*call.input != Stream::Terminal || call.has("-b|-e|-c"))
+        || call.is("mail|mailx|mutt") && call.has("-a|-A")
+        || call.is("socat") && could_match("~FILE:*|file:*|OPEN:*|open:*", call);
+    sends(judge, call.operand(0), if names_files { &Stream::Other } else { call.input });
+}
+
+/// A name such as `$(cat file).example.com` carries data too.
+fn lookup(judge: &mut Judge, call: &Call) {
+    if call
+        .operands
+        .iter()
+        .any(|name| name.arg.many && name.text.contains(expand::UNKNOWN) && name.text.contains('.'))
+    {
+        judge.exposure(SENDS_DATA);
+    }
+}
+
+fn publish(judge: &mut Judge, call: &Call) {
+    if PUBLISHERS
+        .iter()
+        .any(|(program, conditions)| call.is(program) && could_match(conditions, call))
+    {
+        judge.exposure(SENDS_DATA);
+    }
+}

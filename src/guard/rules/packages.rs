@@ -1,0 +1,63 @@
+//! Package managers.
+
+use super::{Family, NONE};
+use crate::text::Phrase;
+
+const REMOVES_PACKAGES: Phrase = Phrase::new(
+    "会卸载软件包，依赖它们的软件也可能一并被卸载",
+    "removes packages, and perhaps what depends on them",
+);
+const REPLACES_SYSTEM: Phrase = Phrase::new(
+    "会升级整个发行版或绕过安全检查",
+    "upgrades the whole distribution, or overrides its safety checks",
+);
+const WITHDRAWS: Phrase = Phrase::new("会撤下已发布的软件包", "withdraws a published package");
+
+#[rustfmt::skip]
+pub const FAMILY: Family = Family {
+    dangers: &[
+        (REMOVES_PACKAGES, &[
+            "apt remove|purge|autoremove|autopurge|auto-remove !-s|--simulate|--dry-run|--just-print|--no-act|--assume-no",
+            "apt install ~*[a-z0-9]- !-s|--simulate|--dry-run",
+            "dpkg -r|-P|--remove|--purge|--clear-selections !--dry-run|--no-act|--simulate",
+            "dnf remove*|rm|erase|autoremove|swap !--assumeno",
+            "dnf group|groups|module|history remove|erase|undo|rollback", "dnf groupremove",
+            "rpm -e|--erase !--test|-q", "zypper remove|rm !--dry-run|-D", "apk del !-s|--simulate",
+            "pacman -R|--remove !-p|--print", "emerge -C|-c|--unmerge|--depclean !-p|--pretend",
+            "snap|opkg|pkg|tasksel remove|delete|autoremove", "flatpak|brew|port uninstall|remove|rm",
+            "xbps-remove|pkg_delete|nix-collect-garbage", "nix-env -e|--uninstall",
+            "pip uninstall --break-system-packages", "pip uninstall ~pip|setuptools",
+            "conda|mamba|micromamba env remove", "conda|mamba|micromamba remove --all",
+            "rustup self uninstall",
+        ]),
+        (REPLACES_SYSTEM, &[
+            "do-release-upgrade !-c|--check-dist-upgrade-only", "dnf system-upgrade",
+            "apt --allow-remove-essential|--force-yes", "dpkg --force-all|--force-depends|--force-remove-*",
+        ]),
+        (WITHDRAWS, &["npm|pnpm|yarn unpublish", "cargo|gem yank"]),
+    ],
+    reads: &[
+        "apt list|show|search|policy|depends|rdepends|showsrc|why|changelog !-o|-c",
+        "apt-cache policy|show*|search|depends|rdepends|madison|stats|pkgnames !-o|-c|-p|-s",
+        "apt-mark show*", "apt-config dump", "apt-file search|list|show", "dpkg-query",
+        "dpkg -l|-L|-s|-S|-p|-V|-C|-c|-I|--list|--listfiles|--status|--search|--get-selections|--print-*|--audit|--verify|--contents|--info \
+         only:-l|-L|-s|-S|-p|-V|-C|-c|-I|--list|--listfiles|--status|--search|--get-selections|--print-*|--audit|--verify|--contents|--info|--no-pager",
+        "dnf list|info|search|provides|whatprovides|repolist|repoinfo|repoquery|deplist|check-update",
+        "dnf history .", "dnf history|group|module list|info",
+        "rpm -q|--query|-V|--verify !--pipe|-E|--eval|-D|--define|-U|-F|-e|--set*|--restore",
+        "zypper search|se|info|if|list-updates|lu|repos|lr|packages|pa",
+        "apk info|list|search|version|policy|stats !-U|--update-cache", "pacman -Q|--query",
+        "pacman -S -s|-i only:-S|-s|-i|-q", "snap list|info|find|services|changes|version|logs|connections",
+        "flatpak|brew list|info|search|outdated", "update-alternatives only:--list|--display|--query|--get-selections",
+        "pip list|show|freeze|check !--log", "pipx|gem|conda list|info", "conda env list",
+        "npm|pnpm ls|list|view|info|outdated|why|root|prefix", "npm config get|list",
+        "npm|pnpm|yarn|node|php|ruby|perl|composer|gem|bun -v only:-v .",
+        "python|pip|cargo|rustc -V only:-V .", "go version", "go env only:-json", "java|javac only:-version .",
+        "php only:-m|-i|--ini .", "gcc|g++|clang|make|cmake|deno|rustup|uv|mysqld|postgres|redis-server --version only:--version .",
+    ],
+    valued: &[
+        "apt -o -t -c --option --target-release",
+        "dnf -x -c --enablerepo --disablerepo --exclude --setopt --installroot --releasever",
+    ],
+    ..NONE
+};

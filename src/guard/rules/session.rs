@@ -1,0 +1,87 @@
+//! The shell's own builtins: folders, variables and options.
+
+use super::{Family, NONE};
+use crate::guard::call::Call;
+use crate::guard::expand::{Arg, FOREIGN, UNKNOWN};
+use crate::guard::judge::{Judge, Stream};
+use crate::guard::wildcard;
+
+#[rustfmt::skip]
+pub const FAMILY: Family = Family {
+    reads: &[
+        "echo|:|true|false|test|[|pwd|cd|pushd|popd|dirs|read|type|help|sleep|wait|break|continue|times|compgen",
+        "printf !-v", "history only: .", "history [0-9]* only:", "alias", "env|set|umask|shopt|hash only: .",
+        "export|declare|typeset|readonly only:-p|-x|-f|-F .", "declare|typeset -p|-f|-F only:-p|-f|-F",
+        "ulimit only:-a|-n|-u|-s|-c|-v|-m|-l|-H|-S .",
+    ],
+    valued: &["read -p -d -n -N -t -u -i", "printf -v"],
+    inspectors: &[
+        ("cd|pushd|popd", change_folder),
+        ("export|declare|typeset|local|readonly", declare),
+        ("read|mapfile|readarray|getopts|unset", read),
+    ],
+    ..NONE
+};
+
+/// Set for one command, these change only how it prints or where it connects.
+const HARMLESS: &str = "LANG LANGUAGE LC_* TZ TERM COLUMNS LINES NO_COLOR *_COLORS CLICOLOR* TIME_STYLE \
+    IFS PGPASSWORD PGHOST PGPORT PGUSER PGDATABASE MYSQL_PWD REDISCLI_AUTH AWS_PROFILE AWS_*REGION";
+/// Set in the shell, these decide what later commands run.
+const POWERFUL: &str = "PATH HOME ENV BASH* SHELL* CDPATH LD_* GIT_* LESS* PS[0-4] PROMPT_COMMAND \
+    *PAGER *EDITOR VISUAL HIST* TMOUT *_OPTIONS *CONFIG* PYTHON* PERL* *_proxy *_PROXY DOCKER_*";
+
+/// `name=value command`
+pub fn environment(judge: &mut Judge, name: &str, value: &str) {
+    let disables_pager = name.ends_with("PAGER") && matches!(value, "" | "cat");
+    if !wildcard::any(HARMLESS, name) && !disables_pager {
+        judge.change();
+        check_code(judge, name, value);
+    }
+}
+
+/// `name=value`, which stays set.
+pub fn shell_variable(judge: &mut Judge, name: &str, value: &str) {
+    if wildcard::any(POWERFUL, name.trim_end_matches('+')) {
+        judge.change();
+    }
+    check_code(judge, name, value);
+}
+
+fn check_code(judge: &mut Judge, name: &str, value: &str) {
+    // Arithmetic on a value such as `a[$(command)]` runs the command.
+    let is_subscript = value.contains("[$(") || value.contains("[`");
+    if is_subscript || wildcard::any("PROMPT_COMMAND* PS[0-4] *PAGER *EDITOR GIT_SSH_COMMAND", name)
+    {
+        judge.change();
+        judge.possible_commands(value);
+    }
+}
+
+fn change_folder(judge: &mut Judge, call: &Call) {
+    judge.cwd = match call.operand(0) {
+        "" if call.program == "cd" => judge.guard.own.home.clone(),
+        "" | "-" => judge.previous_cwd.clone(),
+        folder => {
+            judge.previous_cwd = judge.cwd.clone();
+            judge.path(folder)
+        }
+    };
+}
+
+fn declare(judge: &mut Judge, call: &Call) {
+    for operand in &call.operands {
+        if let Some((name, value)) = operand.text.split_once('=') {
+            judge.assign(name, Arg::new(value));
+        }
+    }
+}
+
+/// What is read in a loop stands for many values.
+fn read(judge: &mut Judge, call: &Call) {
+    let mark = if *call.input == Stream::Foreign { FOREIGN } else { UNKNOWN };
+    let value = Arg { text: mark.into(), many: *call.input != Stream::Terminal };
+    for name in call.operands.iter().map(|operand| operand.text).chain(["REPLY"]) {
+        judge.variables.remove(name);
+        judge.assign(name, value.clone());
+    }
+}

@@ -1,0 +1,83 @@
+//! Files and kernel settings that the server depends on.
+
+use super::{Family, NONE, cron, files};
+use crate::guard::effects::Write;
+use crate::guard::judge::{Judge, Stream};
+use crate::guard::{paths, wildcard};
+use crate::text::Phrase;
+
+pub const CHANGES_VITAL: Phrase = Phrase::new(
+    "会修改登录、网络或开机所依赖的文件",
+    "changes a file that logging in, the network or booting depends on",
+);
+const OVERWRITES: Phrase = Phrase::new("会覆盖系统文件", "overwrites a system file");
+const OVERWRITES_DATA: Phrase = Phrase::new(
+    "会覆盖密钥、数据库或 shell 配置",
+    "overwrites a key, a database or a shell profile",
+);
+const REMOVES: Phrase = Phrase::new("会删除或移走系统文件", "deletes or moves away a system file");
+const REMOVES_DATA: Phrase =
+    Phrase::new("会删除或移走密钥、数据库", "deletes or moves away a key or a database");
+const WEAKENS_KERNEL: Phrase = Phrase::new(
+    "会卸载内核模块或关闭系统防护",
+    "unloads part of the kernel, or turns a protection off",
+);
+
+#[rustfmt::skip]
+pub const FAMILY: Family = Family {
+    dangers: &[(WEAKENS_KERNEL, &[
+        "rmmod", "modprobe -r|--remove", "setenforce 0|[Pp]ermissive", "aa-teardown", "auditctl -D",
+        "sysctl ~kernel.panic*=*|kernel.sysrq=*|kernel.randomize_va_space=0|kernel.pid_max=*|kernel.modules_disabled=1",
+    ])],
+    reads: &["sysctl !*=* only:-a|-A|-n|-N|-e|-r|--all|--pattern", "lsmod|modinfo"],
+    ..NONE
+};
+
+pub fn harm_of_writing(path: &str, how: Write, content: &Stream) -> Option<Phrase> {
+    let holds_data = paths::is_key(path) || paths::is_database(path);
+    let is_emptied = how == Write::Replace && content.is_empty();
+    if paths::is_vital(path) || path == "/proc/sysrq-trigger" {
+        Some(CHANGES_VITAL)
+    } else if how == Write::Edit && path.ends_with("/authorized_keys") {
+        Some(CHANGES_VITAL)
+    } else if how == Write::Append && paths::is_database(path) && !paths::is_scratch(path) {
+        Some(OVERWRITES_DATA)
+    } else if how != Write::Replace || paths::is_copy(path) || paths::is_scratch(path) {
+        None
+    } else if paths::is_system(path) && (is_emptied || !paths::is_drop_in(path)) {
+        Some(OVERWRITES)
+    } else if (holds_data && !paths::is_backup(path)) || paths::is_profile(path) {
+        Some(OVERWRITES_DATA)
+    } else {
+        (is_emptied && wildcard::any("/var/* /srv/* /opt/* /data/*", path))
+            .then_some(files::EMPTIES)
+    }
+}
+
+pub fn harm_of_removing(path: &str) -> Option<Phrase> {
+    const LOGIN_RECORDS: &str = "/var/log/[bw]tmp /var/log/auth.log /var/log/secure /var/log/syslog \
+        /var/log/messages /var/log/audit/*";
+    if paths::is_key(path) || paths::is_database(path) {
+        Some(REMOVES_DATA)
+    } else if paths::is_copy(path) || wildcard::any("/etc/*-enabled/?*", path) {
+        None
+    } else {
+        let is_system = paths::is_system(path) || wildcard::any(LOGIN_RECORDS, path);
+        (is_system || paths::is_top_folder(path)).then_some(REMOVES)
+    }
+}
+
+/// Text that is written where cron or a login will run it.
+pub fn check_scheduled(judge: &mut Judge, path: &str, content: &Stream) {
+    let is_system_table = path == "/etc/crontab" || path.starts_with("/etc/cron.d/");
+    let is_script = paths::is_profile(path)
+        || wildcard::any("/etc/cron.*ly/* /etc/rc.local /etc/profile*", path);
+    match content {
+        Stream::Text(table) if is_system_table || path.starts_with("/var/spool/cron/") => {
+            cron::check_table(judge, table, is_system_table)
+        }
+        Stream::Text(script) if is_script => judge.possible_commands(script),
+        Stream::Foreign if is_script || is_system_table => drop(judge.shell_reading(content)),
+        _ => {}
+    }
+}

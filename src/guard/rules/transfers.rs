@@ -1,0 +1,113 @@
+//! Mirrors and archives, which overwrite or delete in bulk.
+
+use super::{Family, butler, files};
+use crate::guard::call::Call;
+use crate::guard::effects::Write;
+use crate::guard::expand::Arg;
+use crate::guard::judge::{Judge, Stream};
+use crate::guard::{Deletion, paths};
+use crate::text::Phrase;
+
+const MIRRORS: Phrase =
+    Phrase::new("同步或打包时会删除文件", "deletes files as it copies or packs them");
+const UNPACKS_OVER: Phrase =
+    Phrase::new("会把文件解压到系统目录，覆盖已有内容", "unpacks files over the system's own");
+
+#[rustfmt::skip]
+pub const FAMILY: Family = Family {
+    dangers: &[(MIRRORS, &[
+        "rsync --del|--delete*|--remove-source-files !-n|--dry-run",
+        "tar --remove-files|--recursive-unlink", "zip -m|--move",
+    ])],
+    reads: &[
+        "tar -t|--list only:-t|-v|-f|-z|-j|-J|-a|--list|--verbose|--file|--gzip|--zstd|--xz|--wildcards",
+        "tar tf|tvf|tzf|tzvf|tvzf|ztf|ztvf|tjf|tjvf|tJf|tJvf only:",
+        "unzip -l|-t|-v|-p|-Z only:-l|-t|-v|-p|-Z|-q", "zipinfo|zcat|bzcat|xzcat|zstdcat|lz4cat|zless|zmore|zdiff",
+        "gzip|gunzip|bzip2|bunzip2|xz|unxz|zstd -l|-t|-c|--list|--test|--stdout only:-l|-t|-c|-d|-v|-q|-9|--list|--test|--stdout|--decompress",
+        "gzip|gunzip|bzip2|bunzip2|xz|unxz only:-d|-9 .", "7z|7za|unrar l|t",
+    ],
+    valued: &[
+        "rsync -e -f --rsh --exclude --include --filter --exclude-from --files-from --port --bwlimit --chown --chmod",
+        "scp|sftp -P -i -o -F -J -l -c -S -b", "tar -f -C -T -X -I --file --directory --exclude", "unzip -d -P",
+    ],
+    inspectors: &[("rsync|scp", copy), ("tar|unzip", unpack), ("gzip|bzip2|xz|gunzip|bunzip2|unxz", compress)],
+};
+
+fn copy(judge: &mut Judge, call: &Call) {
+    let Some((target, sources)) = call.operands.split_last() else { return };
+    if call.program == "rsync" && call.has("-n|--dry-run") {
+        return;
+    }
+    if call.has("--del|--delete*") {
+        judge.findings.deletions.push(Deletion::Unknown);
+    }
+    for source in sources {
+        let (from, is_fetched) = without_host(source.text);
+        let content = if is_fetched { Stream::Foreign } else { judge.content(from) };
+        let (to, is_sent) = without_host(target.text);
+        let write = |judge: &mut Judge| {
+            // `dir/` is its content, whose names are not known.
+            let name = if from.ends_with('/') { "*" } else { from };
+            judge.writes(
+                &files::destination(judge, &Arg::new(name), to, sources.len() > 1 || to.is_empty()),
+                Write::Replace,
+                &content,
+            )
+        };
+        if is_sent { judge.elsewhere(write) } else { write(judge) }
+    }
+}
+
+fn without_host(text: &str) -> (&str, bool) {
+    text.split_once(':')
+        .filter(|_| paths::is_remote(text))
+        .map_or((text, false), |(_, path)| (path, true))
+}
+
+fn unpack(judge: &mut Judge, call: &Call) {
+    // `tar xzf a.tgz` has its options in the first operand.
+    let old_style = call.args.first().map_or("", |arg| &arg.text);
+    let old_style =
+        if old_style.starts_with('-') || call.program != "tar" { "" } else { old_style };
+    let named = if old_style.is_empty() { call.value("-f|--file") } else { Some(call.operand(1)) };
+    let archive = if call.program == "unzip" { Some(call.operand(0)) } else { named };
+    let archive = archive.filter(|file| !matches!(*file, "" | "-"));
+    if call.program == "tar" && (call.has("-c|--create") || old_style.contains('c')) {
+        if let Some(file) = archive {
+            judge.writes(&Arg::new(file), Write::Replace, &Stream::Other);
+        }
+        return;
+    }
+    let unpacks = match call.program {
+        "unzip" => !call.has("-l|-t|-v|-p|-Z"),
+        _ => call.has("-x|--extract|--get") || old_style.contains('x'),
+    };
+    if !unpacks {
+        return;
+    }
+    let folder = judge.path(call.value("-C|--directory|-d").unwrap_or("."));
+    if judge.guard.own.is_private(&folder) {
+        judge.danger(butler::OWN_FILES);
+    } else if folder == "/"
+        || (paths::is_system(&folder) && !paths::is_drop_in(&format!("{folder}/x")))
+    {
+        judge.danger(UNPACKS_OVER);
+    }
+    if archive.map_or(call.input.clone(), |file| judge.content(file)) == Stream::Foreign {
+        judge.written.insert(folder, Stream::Foreign);
+    }
+}
+
+/// These replace their operands.
+fn compress(judge: &mut Judge, call: &Call) {
+    for operand in call.operands.iter().filter(|_| !call.has("-c|-l|-t|--stdout|--list|--test")) {
+        let path = judge.path(operand.text);
+        if paths::is_vital(&path) {
+            judge.writes(operand.arg, Write::Edit, &Stream::Other);
+        }
+        if judge.content(operand.text) == Stream::Foreign {
+            let unpacked = path.rsplit_once('.').map_or(&*path, |(stem, _)| stem);
+            judge.written.insert(unpacked.into(), Stream::Foreign);
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! What the guard decides. Only this module's parent can clear a command.
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::{Lang, Phrase};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Author {
+    User,
+    Model,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Read,
+    Change,
+    Danger,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Change => "change",
+            Self::Danger => "danger",
+        }
+    }
+}
+
+/// What is reading the terminal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prompt {
+    LocalShell,
+    RemoteShell,
+    /// SQL, Redis or MongoDB.
+    Database,
+    /// An editor, a language's REPL, a password prompt.
+    Unchecked,
+}
+
+pub enum Ruling {
+    Cleared(Cleared),
+    Held(Held),
+}
+
+/// Text that the guard passed or the user approved: the only kind that the shell accepts.
+pub struct Cleared {
+    text: String,
+    verdict: Verdict,
+}
+
+impl Cleared {
+    pub(super) fn new(text: String, verdict: Verdict) -> Self {
+        Self { text, verdict }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    /// Asks for approval after all, for a reason that the guard cannot see.
+    pub fn hold(self, reason: Phrase) -> Held {
+        Held::new(self, reason.into(), Vec::new())
+    }
+}
+
+pub struct Held {
+    command: Cleared,
+    reason: Reason,
+    deletions: Vec<Deletion>,
+}
+
+impl Held {
+    pub(super) fn new(command: Cleared, reason: Reason, deletions: Vec<Deletion>) -> Self {
+        Self { command, reason, deletions }
+    }
+
+    pub fn text(&self) -> &str {
+        self.command.text()
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.command.verdict()
+    }
+
+    pub fn reason(&self, lang: Lang) -> String {
+        self.reason.say(lang)
+    }
+
+    pub fn deletions(&self) -> &[Deletion] {
+        &self.deletions
+    }
+
+    pub fn approve(self) -> Cleared {
+        self.command
+    }
+}
+
+/// Something that a command would delete.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Deletion {
+    /// An absolute path on this host. It ends in `/` if the command's did.
+    Path { path: String, has_wildcards: bool, recursive: bool },
+    /// Files that are known only when the command runs, or that lie on another host.
+    Unknown,
+}
+
+#[derive(Clone)]
+pub(super) struct Reason {
+    pub phrase: Phrase,
+    /// The program at fault, to find it in a long script. May be empty.
+    pub program: String,
+}
+
+impl Reason {
+    pub fn say(&self, lang: Lang) -> String {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.+".contains(c);
+        let phrase = self.phrase.say(lang);
+        if (2..=32).contains(&self.program.len()) && self.program.chars().all(is_plain) {
+            lang.guard_reason(phrase, &self.program)
+        } else {
+            phrase.to_owned()
+        }
+    }
+}
+
+impl From<Phrase> for Reason {
+    fn from(phrase: Phrase) -> Self {
+        Self { phrase, program: String::new() }
+    }
+}
