@@ -1,0 +1,370 @@
+//! Follows one command from its hand-over to its end.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::conversation::{Conversation, View};
+use super::process::Process;
+use super::program::Family;
+use super::reading::{Look, QUIET_AT_PROMPT, Reading};
+use super::status::Status;
+use super::stop::{self, Stop};
+use super::tty::Tty;
+use super::{Condition, Note, Outcome, RC_FILE, Shell, Transcript, quoted, request, syntax};
+use crate::clock;
+use crate::guard::Cleared;
+
+const HAND_OVER_TIMEOUT: Duration = Duration::from_secs(20);
+/// How long marks that are on their way through tmux are waited for.
+const MARK_DELAY: Duration = Duration::from_millis(600);
+const LOST_MARK_AFTER: Duration = Duration::from_secs(5);
+const BRISK: Duration = Duration::from_millis(50);
+
+pub struct Job {
+    pub(super) shell: Shell,
+    pub(super) id: u64,
+    /// Where the command was judged, and has to start.
+    pub(super) folder: PathBuf,
+    pub(super) transcript: Transcript,
+    pub(super) conversation: Conversation,
+    command: String,
+    stage: Stage,
+    stop: Option<Stop>,
+    notes: Vec<Note>,
+    /// Output after this point is the daemon's own doing.
+    output_end: u64,
+    /// Since when the command has seemed over without a mark that says so.
+    overdue_since: Option<Instant>,
+    /// False until a job resumed after a restart has found its shell alive.
+    has_seen_shell: bool,
+    has_started: bool,
+}
+
+enum Stage {
+    Unsent,
+    /// The key was pressed when this many prompts had been shown.
+    Offered(Instant, u64),
+    Withdrawn(Instant),
+    Taken,
+    /// Not a command of the daemon's: it is over when a prompt shows.
+    Foreign,
+}
+
+/// Where a job stood at its last look.
+#[derive(Clone, Copy, Default)]
+pub struct Standing {
+    pub has_started: bool,
+    pub takes_input: bool,
+    /// Ctrl-C is a key like any other to the program.
+    pub reads_keys: bool,
+    /// The user has been shown a prompt, and it is their move.
+    pub awaits_user: bool,
+    /// More input should wait, so that each gets its own answer.
+    pub is_reacting: bool,
+    /// Raw output up to here has been shown.
+    pub seen: u64,
+    /// When to look again if no mark arrives first.
+    pub next_look: Duration,
+}
+
+pub enum Event {
+    Waiting(View),
+    /// With the question that the program had left open, if any.
+    Ended(Outcome, Option<Reading>),
+}
+
+impl Job {
+    /// `id` differs from that of every earlier command. The first look hands the command over.
+    pub fn new(shell: Shell, id: u64, command: Cleared, folder: PathBuf) -> Self {
+        Self::at(Stage::Unsent, shell, id, command.text(), folder)
+    }
+
+    /// Picks up a command that an earlier daemon handed over. It is never sent again.
+    pub fn resume(shell: Shell, id: u64, command: &str, folder: PathBuf) -> Self {
+        Self {
+            has_seen_shell: false,
+            ..Self::at(Stage::Offered(Instant::now(), 0), shell, id, command, folder)
+        }
+    }
+
+    /// Whatever keeps the shell from its prompt, so that it can be stopped.
+    pub fn foreign(shell: Shell, folder: PathBuf) -> Self {
+        Self::at(Stage::Foreign, shell, u64::MAX, "", folder)
+    }
+
+    fn at(stage: Stage, shell: Shell, id: u64, command: &str, folder: PathBuf) -> Self {
+        let transcript = Transcript::new(shell.clone(), id);
+        Self {
+            conversation: Conversation::new(shell.clone(), transcript.clone()),
+            shell,
+            id,
+            folder,
+            transcript,
+            command: command.to_owned(),
+            stage,
+            stop: None,
+            notes: Vec::new(),
+            output_end: u64::MAX,
+            overdue_since: None,
+            has_seen_shell: true,
+            has_started: false,
+        }
+    }
+
+    pub fn transcript(&self) -> Transcript {
+        self.transcript.clone()
+    }
+
+    /// Ctrl-C. With `insist`, later looks use more force until the prompt is back.
+    pub fn interrupt(&mut self, insist: bool) {
+        match self.stage {
+            Stage::Unsent | Stage::Offered(..)
+                if !request::was_taken(&self.shell.folder, self.id) =>
+            {
+                self.withdraw()
+            }
+            _ => {
+                if let Condition::Alive(process, status) = self.shell.condition()
+                    && !self.is_over(&status)
+                {
+                    stop::interrupt(
+                        &self.shell,
+                        &process,
+                        self.command.contains(['\n', ';', '&', '|']),
+                    );
+                    self.note(Note::Interrupted);
+                }
+            }
+        }
+        self.conversation.expect_view(None);
+        if insist && self.stop.is_none() {
+            self.stop = Some(Stop::new(self.conversation.reads_keys()));
+        }
+    }
+
+    pub fn look(&mut self) -> (Standing, Option<Event>) {
+        let event = match self.advance() {
+            Err(outcome) => Some(Event::Ended(outcome, self.conversation.unanswered())),
+            Ok(view) => view.map(Event::Waiting),
+        };
+        let is_urgent = self.stop.is_some() || self.overdue_since.is_some();
+        let standing = Standing {
+            has_started: self.has_started,
+            takes_input: self.conversation.takes_input() && self.stop.is_none(),
+            reads_keys: self.conversation.reads_keys(),
+            awaits_user: self.conversation.unanswered().is_some(),
+            is_reacting: self.conversation.is_reacting(),
+            seen: self.conversation.seen,
+            next_look: if is_urgent { BRISK } else { self.conversation.pace() },
+        };
+        (standing, event)
+    }
+
+    /// The error is the command's end.
+    fn advance(&mut self) -> Result<Option<View>, Outcome> {
+        let (process, status) = match self.shell.condition() {
+            Condition::Alive(process, status) => (process, status),
+            _ if matches!(self.stage, Stage::Unsent) => {
+                return Err(Outcome::without_output(Note::Moved));
+            }
+            Condition::Dying if !self.is_overdue(MARK_DELAY) => return Ok(None),
+            _ => return Err(self.end_with_shell()),
+        };
+        if self.is_over(&status) {
+            return Err(self.end_at_prompt(&process, &status));
+        }
+        if status.command.id == self.id {
+            (self.stage, self.has_started) = (Stage::Taken, status.command.started);
+        }
+        self.hand_over(&process, &status)?;
+        self.has_seen_shell = true;
+        if self.stop.as_mut().is_some_and(|stop| !stop.escalate(&process)) {
+            self.notes = vec![Note::Replaced];
+            return Err(self.end_and_restart(None));
+        }
+        if status.command.id == self.id
+            && status.command.incomplete
+            && !self.notes.contains(&Note::Incomplete)
+        {
+            self.note(Note::Incomplete);
+            stop::interrupt(&self.shell, &process, false);
+        }
+        if !matches!(self.stage, Stage::Taken) {
+            return Ok(None);
+        }
+        let Some(look) = self.conversation.look(process) else {
+            // The hook has run, so the end mark is on its way, unless a dying sink took it along.
+            let is_done = request::is_done(&self.shell.folder);
+            if is_done
+                && self.is_overdue(LOST_MARK_AFTER)
+                && self.conversation.quiet_for() > LOST_MARK_AFTER
+            {
+                return Err(self.outcome(request::exit_code(&self.shell.folder)));
+            }
+            return Ok(None);
+        };
+        let is_watched = self.has_started && self.stop.is_none();
+        Ok(if is_watched && !self.restore_hooks(&look) {
+            self.conversation.settled_view(&look)
+        } else {
+            None
+        })
+    }
+
+    fn hand_over(&mut self, process: &Process, status: &Status) -> Result<(), Outcome> {
+        let folder = self.shell.folder.clone();
+        let not_run = |cause: Option<String>| Outcome::without_output(Note::NotRun(cause));
+        match self.stage {
+            Stage::Unsent => {
+                if !status.at_prompt
+                    || process.working_folder().is_some_and(|folder| folder != self.folder)
+                {
+                    return Err(Outcome::without_output(Note::Moved));
+                }
+                request::offer(&folder, self.id, &self.command)
+                    .map_err(|error| not_run(Some(error.to_string())))?;
+                self.stage = Stage::Offered(Instant::now(), status.prompts);
+                if let Err(error) = self.shell.type_bytes(request::KEY) {
+                    request::withdraw(&folder);
+                    return Err(not_run(Some(error.to_string())));
+                }
+            }
+            Stage::Offered(..) | Stage::Withdrawn(_) if request::was_taken(&folder, self.id) => {
+                self.stage = Stage::Taken
+            }
+            Stage::Offered(since, _)
+                if since.elapsed() >= HAND_OVER_TIMEOUT || !self.has_seen_shell =>
+            {
+                self.withdraw();
+                if self.has_seen_shell && status.at_prompt {
+                    // The key is no longer bound, as after `set +o emacs`.
+                    self.notes = vec![Note::NotRun(None), Note::Replaced];
+                    return Err(self.end_and_restart(None));
+                }
+            }
+            // Someone attached got there first, and the key went astray.
+            Stage::Offered(since, prompts)
+                if status.at_prompt && status.prompts > prompts && since.elapsed() > MARK_DELAY =>
+            {
+                self.stage = Stage::Offered(Instant::now(), status.prompts);
+                let _ = self.shell.type_bytes(request::KEY);
+            }
+            Stage::Withdrawn(since) if since.elapsed() > MARK_DELAY => return Err(not_run(None)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn withdraw(&mut self) {
+        request::withdraw(&self.shell.folder);
+        self.stage = Stage::Withdrawn(Instant::now());
+    }
+
+    /// After `exec bash` the new shell is given the hooks, and its first prompt ends the command.
+    fn restore_hooks(&mut self, look: &Look) -> bool {
+        if self.notes.contains(&Note::Reloaded) {
+            return self.conversation.quiet_for() < LOST_MARK_AFTER;
+        }
+        let program = &look.program;
+        let is_new_bash = program.process.pid == look.shell.pid
+            && program.name == "bash"
+            && program.family == Family::Shell
+            && !look.modes.by_line;
+        if !is_new_bash || look.shell.has_hooks {
+            return false;
+        }
+        if self.conversation.quiet_for() >= QUIET_AT_PROMPT * 2 {
+            let length = self.transcript.length();
+            let last_lines = self.transcript.raw(length.saturating_sub(4096)..length);
+            self.output_end =
+                length - last_lines.iter().rev().take_while(|&&byte| byte != b'\n').count() as u64;
+            self.note(Note::Reloaded);
+            let line = format!(" . {} {}\r", quoted(&self.shell.folder.join(RC_FILE)), self.id);
+            let _ = self.shell.type_bytes(line.as_bytes());
+        }
+        true
+    }
+
+    fn is_over(&self, status: &Status) -> bool {
+        match self.stage {
+            Stage::Foreign => status.at_prompt,
+            _ => status.command.id == self.id && status.command.exit_code.is_some(),
+        }
+    }
+
+    fn is_overdue(&mut self, delay: Duration) -> bool {
+        self.overdue_since.get_or_insert_with(Instant::now).elapsed() > delay
+    }
+
+    fn note(&mut self, note: Note) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    fn end_at_prompt(&mut self, process: &Process, status: &Status) -> Outcome {
+        let mut exit_code = status.command.exit_code;
+        if matches!(self.stage, Stage::Foreign) {
+            exit_code = None;
+        } else if !status.command.started && !self.notes.contains(&Note::Interrupted) {
+            return Outcome::rejected(syntax::late_complaint(&self.command).unwrap_or_default());
+        }
+        if self.stop.is_some()
+            && let Some(mut tty) = Tty::of(process)
+            && self
+                .shell
+                .screen(false)
+                .is_ok_and(|screen| screen.alternate || !screen.cursor_visible)
+        {
+            tty.leave_full_screen();
+        }
+        Outcome {
+            folder: process.working_folder(),
+            ended_at: status.command.ended_at,
+            ..self.outcome(exit_code)
+        }
+    }
+
+    fn end_with_shell(&mut self) -> Outcome {
+        let command = Status::read(&self.shell.folder)
+            .map(|status| status.command)
+            .filter(|command| command.id == self.id);
+        let Some(command) = command.filter(|command| command.exit_code.is_some()) else {
+            self.notes = vec![Note::Lost];
+            return self.end_and_restart(None);
+        };
+        if !command.exited {
+            // It ended well, and the shell went later. The next command will say so.
+            return Outcome { ended_at: command.ended_at, ..self.outcome(command.exit_code) };
+        }
+        self.note(Note::Exited);
+        let outcome = self.end_and_restart(command.exit_code);
+        // An interactive bash announces its exit; the command did not print that.
+        let output = outcome.output.strip_suffix("exit\n").unwrap_or(&outcome.output).into();
+        Outcome { output, ended_at: command.ended_at, ..outcome }
+    }
+
+    fn end_and_restart(&mut self, exit_code: Option<i32>) -> Outcome {
+        let outcome = self.outcome(exit_code);
+        // After a reboot the shell waits for the next command, which says that it is new.
+        if self.has_seen_shell
+            && let Err(error) = self.shell.start(&self.folder)
+        {
+            log::warn!("{}: cannot start a new shell: {error}", self.shell.name());
+        }
+        outcome
+    }
+
+    fn outcome(&mut self, exit_code: Option<i32>) -> Outcome {
+        self.conversation.remove_echo();
+        let end = self.output_end.min(self.transcript.length());
+        Outcome {
+            output: self.transcript.text(0..end).into(),
+            unseen: self.conversation.has_been_shown.then(|| self.conversation.unseen(end)),
+            exit_code,
+            folder: None,
+            ended_at: clock::unix_milliseconds(),
+            notes: std::mem::take(&mut self.notes),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The files through which a command reaches the shell's hooks (see `hooks.bash`).
+//!
+//! The command is written to a file and one private key makes the shell load it, so its text is
+//! never typed, and never reaches another program.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::overwrite;
+
+/// Bound to "load the request and press Enter". With no request it just shows a new prompt.
+pub const KEY: &[u8] = b"\x1b[9001~";
+
+const FILE: &str = "request";
+/// Made by the hook when the command has ended; holds its status if the disk has room.
+const DONE: &str = "done";
+/// Something was typed during this command, so the hook must discard what was not read.
+const TYPED: &str = "typed";
+/// The daemon is typing now, so the hook must go on discarding.
+const TYPING: &str = "typing";
+const RESERVED_BYTES: usize = 4096;
+
+/// Allocates room, so that a short command can be handed over on a full disk.
+pub fn reserve(folder: &Path) -> io::Result<()> {
+    overwrite(&folder.join(FILE), &[0; RESERVED_BYTES])
+}
+
+pub fn offer(folder: &Path, id: u64, command: &str) -> io::Result<()> {
+    for flag in [DONE, TYPED, TYPING] {
+        let _ = fs::remove_file(folder.join(flag));
+    }
+    // As one compound command, a syntax error or Ctrl-C cancels the later lines too.
+    let text =
+        if command.contains('\n') { format!("{{ {command}\n}}") } else { command.to_owned() };
+    let request = format!("{id}\n{text}\0");
+    // The first digit comes last, so that the shell can never take a part of the text.
+    overwrite(&folder.join(FILE), format!("-{}", &request[1..]).as_bytes())?;
+    overwrite(&folder.join(FILE), &request.as_bytes()[..1])
+}
+
+pub fn was_taken(folder: &Path, id: u64) -> bool {
+    let taken = format!("0{}\n", &id.to_string()[1..]);
+    let mut start = vec![0; taken.len()];
+    File::open(folder.join(FILE)).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == taken.as_bytes()
+}
+
+pub fn withdraw(folder: &Path) {
+    let _ = overwrite(&folder.join(FILE), b"-");
+}
+
+pub fn is_done(folder: &Path) -> bool {
+    folder.join(DONE).exists()
+}
+
+pub fn exit_code(folder: &Path) -> Option<i32> {
+    fs::read_to_string(folder.join(DONE)).ok()?.trim().parse().ok()
+}
+
+/// Runs `type_in` unless the command has ended. If it ends meanwhile, the hook discards the text.
+pub fn unless_done(folder: &Path, type_in: impl FnOnce() -> io::Result<()>) -> io::Result<bool> {
+    File::create(folder.join(TYPING))?;
+    let typed = File::create(folder.join(TYPED)).and_then(|_| match is_done(folder) {
+        true => Ok(false),
+        false => type_in().map(|()| true),
+    });
+    fs::remove_file(folder.join(TYPING))?;
+    typed
+}
