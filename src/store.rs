@@ -58,6 +58,17 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
     }
 }
 
+/// Every readable value in a folder of stored files.
+pub fn load_all<T: DeserializeOwned>(folder: &Path) -> Result<Vec<T>, Error> {
+    let entries =
+        fs::read_dir(folder).map_err(|error| Error::Unreadable(folder.to_owned(), error))?;
+    let paths = entries.flatten().map(|entry| entry.path());
+    let files: Vec<_> = paths
+        .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
+        .collect();
+    files.iter().filter_map(|path| load(path).transpose()).collect()
+}
+
 /// Replaces the file whole, and returns once the new contents would survive a power cut.
 pub fn save<T: Serialize>(path: &Path, data: &T) -> io::Result<()> {
     replace(path, |file| {

@@ -1,0 +1,103 @@
+//! Files on their way between a chat and the server's disk.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
+
+use crate::channel::{Attachment, Upload};
+use crate::clock;
+use crate::guard::Guard;
+use crate::text::excerpt;
+
+const MAX_NAME_BYTES: usize = 200;
+
+pub enum Refusal {
+    Missing,
+    Folder,
+    /// A device, pipe or socket.
+    Special,
+    Protected,
+    TooLarge {
+        size: u64,
+        limit: u64,
+    },
+    Failed(String),
+}
+
+impl From<io::Error> for Refusal {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::NotFound => Refusal::Missing,
+            _ => Refusal::Failed(error.to_string()),
+        }
+    }
+}
+
+/// Opens a regular file of at most `limit` bytes that is not Butler's own.
+pub fn open(path: &Path, limit: u64, guard: &Guard) -> Result<Attachment, Refusal> {
+    let real = path.canonicalize()?;
+    let is_environment = real.starts_with("/proc") && real.ends_with("environ");
+    if guard.protects(&real) || guard.protects(path) || is_environment {
+        return Err(Refusal::Protected);
+    }
+    let metadata = real.metadata()?;
+    match metadata.len() {
+        _ if metadata.is_dir() => Err(Refusal::Folder),
+        _ if !metadata.is_file() => Err(Refusal::Special),
+        size if size > limit => Err(Refusal::TooLarge { size, limit }),
+        size => {
+            // Should it have just become a pipe, opening it must not wait for a writer.
+            let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+            let file =
+                File::from(rustix::fs::open(&real, flags, Mode::empty()).map_err(io::Error::from)?);
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            Ok(Attachment::File { name, file: file.into(), size })
+        }
+    }
+}
+
+/// Saves an upload in `folder` under a name that is free, and gives its path and size.
+pub fn receive(upload: Upload, folder: &Path, guard: &Guard) -> Result<(PathBuf, u64), Refusal> {
+    let (folder, name) = (folder.canonicalize()?, safe_name(&upload.name));
+    if guard.protects(&folder.join(&name)) {
+        return Err(Refusal::Protected);
+    }
+    let draft = folder.join(format!(".butler-upload-{}", clock::unique_id()));
+    let mut file = File::create_new(&draft)?;
+    let saved = (upload.fetch)(&mut file).map_err(Refusal::Failed).and_then(|()| {
+        file.sync_data()?;
+        Ok((rename_to_free_name(&draft, &folder, &name)?, file.metadata()?.len()))
+    });
+    saved.inspect_err(|_| drop(fs::remove_file(&draft)))
+}
+
+/// The last part of the sender's name for the file, as a plain file name.
+pub fn safe_name(given: &str) -> String {
+    let last = given.rsplit(['/', '\\']).next().unwrap_or_default().trim();
+    let is_visible =
+        |c: &char| !c.is_whitespace() && excerpt::visible(&c.to_string()) == c.to_string();
+    let name: String = last.chars().filter(|c| *c == ' ' || is_visible(c)).collect();
+    // A leading dash would make it an option in `rm *`. The end is kept, for its extension.
+    let name = excerpt::tail(&name, MAX_NAME_BYTES).trim_start_matches('-');
+    if name.chars().all(|c| c == '.') { "upload".into() } else { name.into() }
+}
+
+fn rename_to_free_name(draft: &Path, folder: &Path, name: &str) -> io::Result<PathBuf> {
+    let extension_at =
+        name.char_indices().skip(1).find(|&(_, c)| c == '.').map_or(name.len(), |(at, _)| at);
+    let (stem, extension) = name.split_at(extension_at);
+    for copy in 0..1000 {
+        let path = folder.join(if copy == 0 {
+            name.to_owned()
+        } else {
+            format!("{stem}-{copy}{extension}")
+        });
+        match rustix::fs::renameat_with(CWD, draft, CWD, &path, RenameFlags::NOREPLACE) {
+            Err(rustix::io::Errno::EXIST) => {}
+            renamed => return Ok(renamed.map(|()| path)?),
+        }
+    }
+    Err(io::ErrorKind::AlreadyExists.into())
+}
