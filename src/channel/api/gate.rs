@@ -1,0 +1,174 @@
+//! The TCP port in front of `tiny_http`, which has no limits of its own and can be aborted by
+//! one request. One thread reads each request whole, within limits, and relays a rebuilt copy.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::screening::{self, Screened};
+
+/// Well above the number of calls that may wait, and four descriptors each stay under 1024.
+const MAX_CONNECTIONS: usize = 200;
+const MAX_BUFFERED_BYTES: usize = 4 * 1024 * 1024;
+const REQUEST_TIME: Duration = Duration::from_secs(5);
+const STALLED_READER_TIME: Duration = Duration::from_secs(10);
+/// Closing with unread input resets the connection, and the client would lose the refusal.
+const LINGER_TIME: Duration = Duration::from_secs(1);
+
+struct Connection {
+    client: TcpStream,
+    stage: Stage,
+    /// What is still to be parsed or written.
+    bytes: Vec<u8>,
+    /// `None` while the daemon is working on the answer.
+    deadline: Option<Instant>,
+}
+
+enum Stage {
+    Reading { invited: bool },
+    Forwarding(UnixStream),
+    Relaying { server: UnixStream, has_begun: bool },
+    Lingering,
+}
+
+pub fn run(listener: &TcpListener, upstream: &Path) {
+    let mut connections: Vec<Connection> = Vec::new();
+    loop {
+        let mut watched: Vec<_> = connections.iter().map(Connection::interest).collect();
+        watched.push(PollFd::new(listener, PollFlags::IN));
+        let deadline = connections.iter().filter_map(|connection| connection.deadline).min();
+        let timeout = deadline
+            .and_then(|at| Timespec::try_from(at.saturating_duration_since(Instant::now())).ok());
+        let _ = poll(&mut watched, timeout.as_ref());
+        let mut ready =
+            watched.iter().map(|fd| !fd.revents().is_empty()).collect::<Vec<_>>().into_iter();
+        connections.retain_mut(|connection| {
+            let is_open = ready.next() != Some(true) || connection.advance(upstream);
+            is_open && connection.deadline.is_none_or(|deadline| deadline > Instant::now())
+        });
+        if ready.next() == Some(true) {
+            connections.extend(accept(listener));
+        }
+        make_room(&mut connections);
+    }
+}
+
+fn accept(listener: &TcpListener) -> Option<Connection> {
+    // Out of descriptors, the listener stays readable; the pause keeps this from spinning.
+    let (client, _) =
+        listener.accept().inspect_err(|_| std::thread::sleep(Duration::from_millis(20))).ok()?;
+    client.set_nonblocking(true).and_then(|()| client.set_nodelay(true)).ok()?;
+    let deadline = Some(Instant::now() + REQUEST_TIME);
+    Some(Connection {
+        client,
+        stage: Stage::Reading { invited: false },
+        bytes: Vec::new(),
+        deadline,
+    })
+}
+
+/// Drops the slowest clients, so that idle connections cannot lock anyone out.
+fn make_room(connections: &mut Vec<Connection>) {
+    loop {
+        let buffered: usize = connections.iter().map(|connection| connection.bytes.len()).sum();
+        let is_over_memory = buffered > MAX_BUFFERED_BYTES;
+        if connections.len() <= MAX_CONNECTIONS && !is_over_memory {
+            return;
+        }
+        let is_slow = |connection: &Connection| {
+            connection.deadline.is_some() && !(is_over_memory && connection.bytes.is_empty())
+        };
+        connections.remove(connections.iter().position(is_slow).unwrap_or(0));
+    }
+}
+
+impl Connection {
+    fn interest(&self) -> PollFd<'_> {
+        match &self.stage {
+            Stage::Reading { .. } | Stage::Lingering => PollFd::new(&self.client, PollFlags::IN),
+            Stage::Forwarding(server) => PollFd::new(server, PollFlags::OUT),
+            Stage::Relaying { server, .. } if self.bytes.is_empty() => {
+                PollFd::new(server, PollFlags::IN)
+            }
+            Stage::Relaying { .. } => PollFd::new(&self.client, PollFlags::OUT),
+        }
+    }
+
+    /// False once the connection is finished.
+    fn advance(&mut self, upstream: &Path) -> bool {
+        match self.transfer(upstream) {
+            Ok(moved) => moved > 0,
+            Err(error) => matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted),
+        }
+    }
+
+    fn transfer(&mut self, upstream: &Path) -> io::Result<usize> {
+        let mut buffer = [0; 16 * 1024];
+        match &mut self.stage {
+            Stage::Lingering => self.client.read(&mut buffer),
+            Stage::Reading { .. } => {
+                let length = self.client.read(&mut buffer)?;
+                self.bytes.extend_from_slice(&buffer[..length]);
+                self.screen(upstream).map(|()| length)
+            }
+            Stage::Forwarding(server) => {
+                let length = server.write(&self.bytes)?;
+                self.bytes.drain(..length);
+                if self.bytes.is_empty()
+                    && let Stage::Forwarding(server) =
+                        std::mem::replace(&mut self.stage, Stage::Lingering)
+                {
+                    (self.stage, self.bytes) =
+                        (Stage::Relaying { server, has_begun: false }, Vec::new());
+                }
+                Ok(length)
+            }
+            Stage::Relaying { server, has_begun } if self.bytes.is_empty() => {
+                let length = server.read(&mut buffer)?;
+                self.bytes.extend_from_slice(&buffer[..length]);
+                // tiny_http cannot send this header, without which clients reuse the connection.
+                if !*has_begun && let Some(status_end) = memchr::memchr(b'\n', &self.bytes) {
+                    self.bytes.splice(status_end + 1..status_end + 1, *b"Connection: close\r\n");
+                    *has_begun = true;
+                }
+                self.deadline = Some(Instant::now() + STALLED_READER_TIME);
+                Ok(length)
+            }
+            Stage::Relaying { .. } => {
+                let length = self.client.write(&self.bytes)?;
+                self.bytes.drain(..length);
+                self.deadline = self.deadline.filter(|_| !self.bytes.is_empty());
+                Ok(length)
+            }
+        }
+    }
+
+    fn screen(&mut self, upstream: &Path) -> io::Result<()> {
+        match screening::screen(&self.bytes) {
+            Screened::Incomplete { expects_invitation: true }
+                if matches!(self.stage, Stage::Reading { invited: false }) =>
+            {
+                self.stage = Stage::Reading { invited: true };
+                self.client.write_all(b"HTTP/1.1 100 Continue\r\n\r\n")
+            }
+            Screened::Incomplete { .. } => Ok(()),
+            Screened::Complete(rebuilt) => {
+                let server = UnixStream::connect(upstream)?;
+                server.set_nonblocking(true)?;
+                (self.stage, self.bytes, self.deadline) =
+                    (Stage::Forwarding(server), rebuilt, None);
+                Ok(())
+            }
+            Screened::Refused(response) => {
+                (self.stage, self.bytes, self.deadline) =
+                    (Stage::Lingering, Vec::new(), Some(Instant::now() + LINGER_TIME));
+                self.client.write_all(response.as_bytes())?;
+                self.client.shutdown(Shutdown::Write)
+            }
+        }
+    }
+}

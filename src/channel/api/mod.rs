@@ -1,0 +1,272 @@
+//! The HTTP API. A call that waits is an entry in a table, not a thread.
+
+mod gate;
+mod routes;
+mod screening;
+mod wire;
+
+use std::collections::{HashMap, VecDeque};
+use std::io::{self, Read};
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use serde::Serialize;
+use serde_json::json;
+use tiny_http::{Header, Request, Response, Server};
+
+use self::routes::{Rejection, Route};
+pub use self::wire::{MAX_FILE_BYTES, Output};
+use self::wire::{OutputList, WireReply};
+use super::{Address, Call, Deliver, Incoming, Origin, Part, Reply};
+use crate::config::Secret;
+use crate::user::UserId;
+use crate::{clock, threads};
+
+/// Past this many, a call returns at once as if its `wait` were 0.
+const MAX_WAITING_CALLS: usize = 128;
+/// How long after its deadline a call that the core never answered is given up.
+const GRACE: Duration = Duration::from_secs(60);
+const MAX_INBOX_REPLIES: usize = 256;
+const MAX_INBOX_BYTES: usize = 3 * 1024 * 1024;
+/// A body up to this size fits in the socket's buffer, so writing it cannot block.
+const SMALL_BODY_BYTES: usize = 64 * 1024;
+
+/// A request that is not a message.
+pub enum Query {
+    Ready,
+    Outputs { user: UserId, limit: usize },
+    Replies { user: UserId, limit: usize },
+    PairingCode,
+    Pairings,
+    Unpair(UserId),
+}
+
+pub type Ask = Box<dyn Fn(Call, Query) + Send>;
+
+#[derive(Default)]
+pub struct Api(Mutex<Calls>);
+
+#[derive(Default)]
+struct Calls {
+    waiting: HashMap<u64, Waiting>,
+    /// Replies that came when no call was waiting for them, oldest first.
+    inbox: VecDeque<(UserId, WireReply)>,
+}
+
+struct Waiting {
+    request: Request,
+    deadline: Instant,
+    preface: Vec<Part>,
+    collecting: Option<Collecting>,
+}
+
+struct Collecting {
+    user: UserId,
+    limit: usize,
+    busy: bool,
+}
+
+pub fn start(
+    listener: TcpListener,
+    socket: PathBuf,
+    token: Option<Secret>,
+    deliver: Deliver,
+    ask: Ask,
+) -> io::Result<Arc<Api>> {
+    let _ = fs::remove_file(&socket);
+    let server = Server::http_unix(&socket).map_err(io::Error::other)?;
+    listener.set_nonblocking(true)?;
+    threads::spawn_permanent("api-gate", move || gate::run(&listener, &socket))?;
+    let api = Arc::new(Api::default());
+    let serving = api.clone();
+    threads::spawn_permanent("api", move || {
+        loop {
+            let received = match serving.expire_calls() {
+                Some(next) => server.recv_timeout(next.saturating_duration_since(Instant::now())),
+                None => server.recv().map(Some),
+            };
+            if let Some(request) = received.expect("tiny_http accepts connections") {
+                serving.serve(request, token.as_ref(), &deliver, &ask);
+            }
+        }
+    })?;
+    Ok(api)
+}
+
+impl Api {
+    pub fn reply(&self, call: Call, mut reply: Reply) {
+        if call.is_preface {
+            self.calls()
+                .waiting
+                .entry(call.id)
+                .and_modify(|waiting| waiting.preface.append(&mut reply.parts));
+            return;
+        }
+        let Some(Waiting { request, preface, .. }) = self.calls().waiting.remove(&call.id) else {
+            return;
+        };
+        reply.parts.splice(..0, preface);
+        match reply.facts.nothing_pending {
+            true => respond(request, 404, &json!({"error": "no such approval is pending"})),
+            false => respond(request, 200, &WireReply::from(reply)),
+        }
+    }
+
+    pub fn answer(&self, call: Call, status: u16, body: &serde_json::Value) {
+        if let Some(waiting) = self.calls().waiting.remove(&call.id) {
+            respond(waiting.request, status, body);
+        }
+    }
+
+    pub fn answer_outputs(&self, call: Call, outputs: Box<dyn Iterator<Item = Output> + Send>) {
+        let Some(Waiting { request, .. }) = self.calls().waiting.remove(&call.id) else { return };
+        let (mut list, mut start) = (OutputList::new(outputs), Vec::new());
+        let length = (&mut list).take(SMALL_BODY_BYTES as u64).read_to_end(&mut start).ok();
+        stream(
+            request,
+            200,
+            io::Cursor::new(start).chain(list),
+            length.filter(|&length| length < SMALL_BODY_BYTES),
+        );
+    }
+
+    /// Keeps a reply for `/api/replies`.
+    pub fn post(&self, user: UserId, reply: Reply) {
+        let mut calls = self.calls();
+        let is_collector = |waiting: &Waiting| {
+            waiting.collecting.as_ref().is_some_and(|collecting| collecting.user == user)
+        };
+        // Of several collectors the older may have hung up.
+        let collector = calls
+            .waiting
+            .iter()
+            .filter(|(_, waiting)| is_collector(waiting))
+            .map(|(&id, _)| id)
+            .max();
+        calls.inbox.push_back((user, reply.into()));
+        if let Some(id) = collector {
+            calls.hand_out(id);
+        }
+        let weight = |inbox: &VecDeque<(UserId, WireReply)>| {
+            inbox.iter().map(|(_, reply)| reply.weight()).sum::<usize>()
+        };
+        while calls.inbox.len() > MAX_INBOX_REPLIES
+            || (calls.inbox.len() > 1 && weight(&calls.inbox) > MAX_INBOX_BYTES)
+        {
+            calls.inbox.pop_front();
+        }
+    }
+
+    /// Answers `/api/replies`: now if there are any, else when one comes or the call's time is up.
+    pub fn collect(&self, call: Call, user: UserId, limit: usize, busy: bool) {
+        let mut calls = self.calls();
+        let is_due =
+            call.deadline <= Instant::now() || calls.inbox.iter().any(|(owner, _)| *owner == user);
+        if let Some(waiting) = calls.waiting.get_mut(&call.id) {
+            waiting.collecting = Some(Collecting { user, limit, busy });
+        }
+        if is_due {
+            calls.hand_out(call.id);
+        }
+    }
+
+    fn serve(&self, mut request: Request, token: Option<&Secret>, deliver: &Deliver, ask: &Ask) {
+        match routes::route(&mut request, token) {
+            Err(Rejection(status, error)) => respond(request, status, &json!({ "error": error })),
+            Ok(Route::Health) => respond(request, 200, &json!({"status": "ok"})),
+            Ok(Route::Query { query, wait }) => ask(self.hold(request, wait), query),
+            Ok(Route::Message { user, body, wait }) => {
+                let origin = Origin {
+                    address: Address::Api(user.clone()),
+                    call: Some(self.hold(request, wait)),
+                };
+                deliver(Incoming { user, origin, message_id: None, sent_at: None, body });
+            }
+        }
+    }
+
+    fn hold(&self, request: Request, wait: Duration) -> Call {
+        let mut calls = self.calls();
+        let wait = if calls.waiting.len() < MAX_WAITING_CALLS { wait } else { Duration::ZERO };
+        let call =
+            Call { id: clock::unique_id(), deadline: Instant::now() + wait, is_preface: false };
+        calls.waiting.insert(
+            call.id,
+            Waiting { request, deadline: call.deadline, preface: Vec::new(), collecting: None },
+        );
+        call
+    }
+
+    /// Ends the calls whose time is up, and says when the next one's is.
+    fn expire_calls(&self) -> Option<Instant> {
+        let (mut calls, now) = (self.calls(), Instant::now());
+        let end = |waiting: &Waiting| {
+            waiting.deadline + if waiting.collecting.is_some() { Duration::ZERO } else { GRACE }
+        };
+        let expired: Vec<_> = calls
+            .waiting
+            .iter()
+            .filter(|(_, waiting)| end(waiting) <= now)
+            .map(|(&id, _)| id)
+            .collect();
+        expired.into_iter().for_each(|id| calls.hand_out(id));
+        calls
+            .waiting
+            .values()
+            .map(|waiting| if waiting.deadline > now { waiting.deadline } else { end(waiting) })
+            .min()
+    }
+
+    fn calls(&self) -> MutexGuard<'_, Calls> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Calls {
+    fn hand_out(&mut self, id: u64) {
+        #[derive(Serialize)]
+        struct Collected {
+            replies: Vec<WireReply>,
+            busy: bool,
+        }
+        let Some(Waiting { request, collecting, .. }) = self.waiting.remove(&id) else { return };
+        let Some(Collecting { user, limit, busy }) = collecting else {
+            return respond(request, 504, &json!({"error": "the daemon did not answer in time"}));
+        };
+        let mut replies = Vec::new();
+        while replies.len() < limit
+            && let Some(index) = self.inbox.iter().position(|(owner, _)| *owner == user)
+        {
+            replies.extend(self.inbox.remove(index).map(|(_, reply)| reply));
+        }
+        respond(request, 200, &Collected { replies, busy });
+    }
+}
+
+fn respond(request: Request, status: u16, body: &impl Serialize) {
+    let body = serde_json::to_vec(body).unwrap_or_default();
+    let length = body.len();
+    stream(request, status, io::Cursor::new(body), Some(length));
+}
+
+fn stream(request: Request, status: u16, body: impl Read + Send + 'static, length: Option<usize>) {
+    let mut headers =
+        vec![("Content-Type", "application/json; charset=utf-8"), ("Cache-Control", "no-store")];
+    headers.extend((status == 401).then_some(("WWW-Authenticate", "Bearer")));
+    let headers = headers
+        .into_iter()
+        .filter_map(|(name, value)| Header::from_bytes(name, value).ok())
+        .collect();
+    let body: Box<dyn Read + Send> = Box::new(body);
+    let response = Response::new(status.into(), headers, body, length, None)
+        .with_chunked_threshold(usize::MAX);
+    let send = move || drop(request.respond(response));
+    if length.is_some_and(|length| length <= SMALL_BODY_BYTES) {
+        send();
+    } else if let Err(error) = thread::Builder::new().name("api-response".into()).spawn(send) {
+        log::error!("cannot start a thread for a response: {error}");
+    }
+}

@@ -1,0 +1,87 @@
+//! Checks the bytes of one HTTP request against the limits, and rebuilds what passes.
+
+use serde_json::json;
+
+const MAX_HEAD_BYTES: usize = 16 * 1024;
+const MAX_BODY_BYTES: usize = 256 * 1024;
+const FORWARDED_HEADERS: [&str; 3] = ["authorization", "host", "origin"];
+
+pub enum Screened {
+    Incomplete {
+        expects_invitation: bool,
+    },
+    Complete(Vec<u8>),
+    /// The whole response.
+    Refused(String),
+}
+
+pub fn screen(bytes: &[u8]) -> Screened {
+    check(bytes).unwrap_or_else(|(status, error)| {
+        let body = json!({ "error": error }).to_string();
+        let reason = tiny_http::StatusCode(status).default_reason_phrase();
+        Screened::Refused(format!(
+            "HTTP/1.1 {status} {reason}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\
+             Connection: close\r\n\r\n{body}",
+            body.len()
+        ))
+    })
+}
+
+fn check(bytes: &[u8]) -> Result<Screened, (u16, &'static str)> {
+    const HEAD_TOO_LARGE: (u16, &str) = (431, "the request head is over 16 KiB or 64 headers");
+    let mut headers = [httparse::EMPTY_HEADER; 64];
+    let mut request = httparse::Request::new(&mut headers);
+    let head_length = match request.parse(&bytes[..bytes.len().min(MAX_HEAD_BYTES)]) {
+        Ok(httparse::Status::Complete(length)) => length,
+        Ok(httparse::Status::Partial) if bytes.len() < MAX_HEAD_BYTES => {
+            return Ok(Screened::Incomplete { expects_invitation: false });
+        }
+        Ok(httparse::Status::Partial) | Err(httparse::Error::TooManyHeaders) => {
+            return Err(HEAD_TOO_LARGE);
+        }
+        Err(_) => return Err((400, "this is not an HTTP/1.1 request")),
+    };
+    let values = |name: &'static str| {
+        request
+            .headers
+            .iter()
+            .filter(move |header| header.name.eq_ignore_ascii_case(name))
+            .map(|header| header.value)
+    };
+    if values("transfer-encoding").next().is_some() {
+        return Err((411, "Transfer-Encoding is not accepted; send Content-Length"));
+    }
+    let body_length = match values("content-length").collect::<Vec<_>>()[..] {
+        [] => 0,
+        [digits] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit) => {
+            let length = String::from_utf8_lossy(digits)
+                .parse()
+                .ok()
+                .filter(|&length| length <= MAX_BODY_BYTES);
+            length.ok_or((413, "the request body is over 256 KiB"))?
+        }
+        _ => return Err((400, "Content-Length must be one number")),
+    };
+    let Some(body) = bytes.get(head_length..head_length + body_length) else {
+        return Ok(Screened::Incomplete { expects_invitation: values("expect").next().is_some() });
+    };
+    // tiny_http hangs up on a target that is not ASCII.
+    let encode = |byte: u8| {
+        if byte.is_ascii() { char::from(byte).to_string() } else { format!("%{byte:02X}") }
+    };
+    let target: String = request.path.unwrap_or_default().bytes().map(encode).collect();
+    let mut head = format!("{} {target} HTTP/1.1\r\n", request.method.unwrap_or_default());
+    for name in FORWARDED_HEADERS {
+        match values(name).collect::<Vec<_>>()[..] {
+            [] => {}
+            [value] if value.is_ascii() => {
+                head += &format!("{name}: {}\r\n", String::from_utf8_lossy(value))
+            }
+            _ => {
+                return Err((400, "Authorization, Host and Origin must be ASCII, and appear once"));
+            }
+        }
+    }
+    head += &format!("Content-Length: {body_length}\r\nConnection: close\r\n\r\n");
+    Ok(Screened::Complete([head.as_bytes(), body].concat()))
+}

@@ -1,0 +1,124 @@
+//! Replies and outputs as JSON.
+
+use std::io::{self, Cursor, Read};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use base64::prelude::*;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::channel::{Attachment, Mode, Part, Reply};
+
+/// The largest file that a reply carries. It is held in memory, as base64.
+pub const MAX_FILE_BYTES: u64 = 2 * 1024 * 1024;
+
+#[derive(Serialize)]
+pub struct WireReply {
+    reply: Arc<str>,
+    mode: Mode,
+    command: Option<String>,
+    raw_output: Option<Arc<str>>,
+    session_id: Option<String>,
+    exit_code: Option<i32>,
+    running: bool,
+    approval_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<Value>,
+}
+
+impl From<Reply> for WireReply {
+    fn from(Reply { mut parts, attachment, facts, .. }: Reply) -> Self {
+        let file = |name: &str, bytes: &[u8]| json!({"name": name, "size": bytes.len(), "base64": BASE64_STANDARD.encode(bytes)});
+        let file = attachment.map(|attachment| match attachment {
+            Attachment::Screenshot { png, text } => {
+                parts.push(Part::Code(text));
+                file("screen.png", &png)
+            }
+            Attachment::File { name, file: source, size } => {
+                let mut bytes = vec![0; size.min(MAX_FILE_BYTES) as usize];
+                let length = source.read_at(&mut bytes, 0).unwrap_or(0);
+                file(&name, &bytes[..length])
+            }
+        });
+        Self {
+            reply: join(&parts),
+            mode: facts.mode,
+            command: facts.command,
+            raw_output: facts.raw_output,
+            session_id: facts.session_id,
+            exit_code: facts.exit_code,
+            running: facts.running,
+            approval_id: facts.approval_id,
+            file,
+        }
+    }
+}
+
+impl WireReply {
+    pub fn weight(&self) -> usize {
+        let file = self.file.as_ref().and_then(|file| file["base64"].as_str());
+        let texts = [Some(&*self.reply), self.command.as_deref(), self.raw_output.as_deref(), file];
+        texts.into_iter().flatten().map(str::len).sum()
+    }
+}
+
+fn join(parts: &[Part]) -> Arc<str> {
+    if let [Part::Output(output)] = parts {
+        return output.clone();
+    }
+    let mut text = String::with_capacity(parts.iter().map(|part| part.as_str().len() + 1).sum());
+    for part in parts {
+        if !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        text += part.as_str();
+    }
+    text.into()
+}
+
+#[derive(Serialize)]
+pub struct Output {
+    pub command: String,
+    pub raw_output: Arc<str>,
+    pub exit_code: Option<i32>,
+    pub running: bool,
+    pub session_id: String,
+}
+
+/// `{"outputs":[...]}`, with one output in memory at a time.
+pub struct OutputList {
+    outputs: Option<Box<dyn Iterator<Item = Output> + Send>>,
+    pending: Cursor<Vec<u8>>,
+    separator: &'static str,
+}
+
+impl OutputList {
+    pub fn new(outputs: Box<dyn Iterator<Item = Output> + Send>) -> Self {
+        Self {
+            outputs: Some(outputs),
+            pending: Cursor::new(br#"{"outputs":["#.into()),
+            separator: "",
+        }
+    }
+}
+
+impl Read for OutputList {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.pending.read(buffer)?;
+        let Some(outputs) = self.outputs.as_mut().filter(|_| length == 0 && !buffer.is_empty())
+        else {
+            return Ok(length);
+        };
+        self.pending = Cursor::new(Vec::new());
+        let bytes = self.pending.get_mut();
+        if let Some(output) = outputs.next() {
+            bytes.extend(std::mem::replace(&mut self.separator, ",").bytes());
+            serde_json::to_writer(bytes, &output)?;
+        } else {
+            bytes.extend(b"]}");
+            self.outputs = None;
+        }
+        self.pending.read(buffer)
+    }
+}
