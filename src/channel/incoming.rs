@@ -30,6 +30,18 @@ pub struct Origin {
 pub struct Call {
     pub id: u64,
     pub deadline: Instant,
+    /// A reply does not end the call, but goes at the top of the one that does.
+    pub is_preface: bool,
+}
+
+impl Origin {
+    /// For a notice that comes before the message's own reply.
+    pub fn ahead_of_reply(&self) -> Self {
+        Self {
+            address: self.address.clone(),
+            call: self.call.map(|call| Call { is_preface: true, ..call }),
+        }
+    }
 }
 
 impl From<Address> for Origin {
@@ -57,6 +69,10 @@ pub struct Chat {
 }
 
 impl Address {
+    pub fn is_chat(&self) -> bool {
+        matches!(self, Address::Chat(_))
+    }
+
     pub fn channel(&self) -> Channel {
         match self {
             Address::Chat(chat) => chat.channel,

@@ -1,6 +1,7 @@
 //! The ways in and out. Each folder turns its wire format into [`Incoming`], and [`Reply`] into
 //! its wire format.
 
+pub mod api;
 mod backoff;
 mod download;
 mod incoming;

@@ -80,6 +80,8 @@ pub struct Facts {
     pub exit_code: Option<i32>,
     pub running: bool,
     pub approval_id: Option<String>,
+    /// This answers an approval that is not pending.
+    pub nothing_pending: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

@@ -1,7 +1,14 @@
 //! The command line: one file per subcommand.
 
 mod arguments;
+mod attach;
+mod chat;
 mod check;
+mod client;
+mod pair;
+mod send;
+mod serve;
+mod sink;
 
 use std::process::ExitCode;
 
@@ -23,7 +30,16 @@ struct Subcommand {
     run: fn(&Arguments) -> Outcome,
 }
 
-const SUBCOMMANDS: &[Subcommand] = &[check::SUBCOMMAND];
+const SUBCOMMANDS: &[Subcommand] = &[
+    serve::SUBCOMMAND,
+    chat::SUBCOMMAND,
+    send::SUBCOMMAND,
+    check::SUBCOMMAND,
+    pair::PAIR,
+    pair::UNPAIR,
+    attach::SUBCOMMAND,
+    sink::SUBCOMMAND,
+];
 
 /// Runs `butler` with the arguments of this process.
 pub fn run() -> ExitCode {

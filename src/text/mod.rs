@@ -14,18 +14,31 @@ macro_rules! sentences {
     };
 }
 
+mod access;
+mod approval;
+mod errands;
 pub mod excerpt;
 pub mod guard;
 mod host;
 mod model;
+mod sessions;
+mod terminal;
 mod units;
 
+pub use approval::{FOLDER_GONE, PASTED, PROPOSED_WATCH, RESTORED};
 pub use units::{byte_size, grouped};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lang {
     Zh,
     En,
+}
+
+impl Lang {
+    /// For a sentence that is chosen by a `match`.
+    fn either<T: Into<String>>(self, zh: T, en: T) -> String {
+        (if self == Lang::Zh { zh } else { en }).into()
+    }
 }
 
 /// A fixed sentence that can stand in a table.

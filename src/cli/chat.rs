@@ -1,0 +1,168 @@
+//! `butler chat`: a prompt on a terminal or a pipe, as a client of the HTTP API.
+
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use log::LevelFilter;
+use rustix::termios::{self, LocalModes, OptionalActions};
+use serde_json::Value;
+
+use super::client::{Client, LONGEST_WAIT, print_reply};
+use super::serve::Daemon;
+use super::{Arguments, Failure, Outcome, Subcommand};
+use crate::logging;
+use crate::text::Lang;
+
+pub const SUBCOMMAND: Subcommand = Subcommand {
+    name: "chat",
+    usage: "[--user ID]",
+    help: "Chat with the daemon here, running one if there is none\n\
+           Each line is a message; end a line with \\ to go on in the next. Ctrl-D leaves.\n\
+           From a pipe, it waits for the last results before it exits.",
+    options: &["user="],
+    max_words: 0,
+    run,
+};
+
+/// After this a command is reported as still running, and the prompt returns for `/stop`.
+const SHORT_WAIT: u64 = 3;
+
+/// The last reply asked for a password, so the terminal does not echo.
+static IS_HIDING: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone)]
+struct Chat {
+    client: Client,
+    user: String,
+    lang: Lang,
+    is_terminal: bool,
+}
+
+fn run(arguments: &Arguments) -> Outcome {
+    let settings = arguments.settings()?;
+    let (user, lang) = (arguments.value("user").unwrap_or("local").to_owned(), settings.lang);
+    let chat = move |client| {
+        Chat { client, user, lang, is_terminal: io::stdin().is_terminal() }.converse()
+    };
+    let result = match Client::connect(&settings) {
+        Ok(client) => chat(client).map_err(|failure| failure.to_string()),
+        Err(_) => {
+            logging::start(settings.log_level.min(LevelFilter::Warn));
+            let daemon = Daemon::start(settings.clone())?;
+            let (stop, (report, reported)) = (daemon.stopper(), crossbeam_channel::bounded(1));
+            thread::Builder::new().name("chat".into()).spawn(move || {
+                let _ = report.send(
+                    Client::connect(&settings)
+                        .and_then(chat)
+                        .map_err(|failure| failure.to_string()),
+                );
+                stop();
+            })?;
+            daemon.run();
+            // Nothing is reported if a signal ended the daemon first.
+            reported.try_recv().unwrap_or(Ok(()))
+        }
+    };
+    hide_typing(false);
+    result.map(|()| ExitCode::SUCCESS).map_err(Into::into)
+}
+
+impl Chat {
+    fn converse(&self) -> Result<(), Failure> {
+        if self.is_terminal {
+            super::print_line(&self.lang.chat_greeting())?;
+        }
+        self.print_later_replies(0)?;
+        if self.is_terminal {
+            let listener = self.clone();
+            thread::Builder::new().name("chat-later".into()).spawn(move || listener.listen())?;
+        }
+        self.prompt();
+        let mut message = String::new();
+        for line in io::stdin().lock().split(b'\n') {
+            message += String::from_utf8_lossy(&line?).trim_end_matches('\r');
+            if message.ends_with(" \\") || message.ends_with("\n\\") {
+                message.truncate(message.len() - 1);
+                message = message.trim_end_matches(' ').to_owned() + "\n";
+                continue;
+            }
+            self.send(&std::mem::take(&mut message))?;
+            self.prompt();
+        }
+        while !self.is_terminal && self.print_later_replies(0)? {
+            self.print_later_replies(1)?;
+        }
+        Ok(())
+    }
+
+    fn send(&self, message: &str) -> Result<(), Failure> {
+        if hide_typing(false) {
+            super::print_line("")?;
+        }
+        if message.trim().is_empty() {
+            return Ok(());
+        }
+        // In a script the next line may answer the model's request, so its turn is waited for.
+        let is_prose = !message.starts_with(['!', '！']);
+        let wait = if is_prose && !self.is_terminal { LONGEST_WAIT } else { SHORT_WAIT };
+        let reply = self.client.message(&self.user, message, wait);
+        if !self.is_terminal {
+            self.print_later_replies(0)?;
+        }
+        match reply {
+            Ok(reply) => Ok(self.show(&reply)?),
+            Err(failure) if self.client.get("/health").is_ok() => {
+                Ok(logging::print(&format!("butler: {failure}")))
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// Prints results and alerts as they come, above a fresh prompt.
+    fn listen(&self) {
+        while let Ok(mut later) = self.later_replies(LONGEST_WAIT) {
+            for reply in later["replies"].take().as_array().into_iter().flatten() {
+                let _ = write!(io::stdout(), "\r").and_then(|()| self.show(reply));
+                self.prompt();
+            }
+        }
+    }
+
+    /// True if more is to come without another message.
+    fn print_later_replies(&self, wait_seconds: u64) -> Result<bool, Failure> {
+        let later = self.later_replies(wait_seconds)?;
+        later["replies"].as_array().into_iter().flatten().try_for_each(|reply| self.show(reply))?;
+        Ok(later["busy"] == true)
+    }
+
+    fn later_replies(&self, wait_seconds: u64) -> Result<Value, Failure> {
+        let user: String = form_urlencoded::byte_serialize(self.user.as_bytes()).collect();
+        self.client.get(&format!("/api/replies?user_id={user}&limit=256&wait={wait_seconds}"))
+    }
+
+    fn show(&self, reply: &Value) -> io::Result<()> {
+        hide_typing(
+            reply["reply"].as_str().is_some_and(|text| text.ends_with(&self.lang.asks_password())),
+        );
+        print_reply(reply)
+    }
+
+    fn prompt(&self) {
+        if self.is_terminal {
+            let _ = write!(io::stdout(), "> ").and_then(|()| io::stdout().flush());
+        }
+    }
+}
+
+/// Turns the terminal's echo off or back on. True if it had been off.
+fn hide_typing(hide: bool) -> bool {
+    let Ok(mut settings) = termios::tcgetattr(io::stdin()) else { return false };
+    let was_hiding = IS_HIDING.swap(hide, Ordering::Relaxed);
+    if was_hiding != hide {
+        settings.local_modes.set(LocalModes::ECHO, !hide);
+        let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &settings);
+    }
+    was_hiding
+}

@@ -1,0 +1,172 @@
+//! The one path from a command's text to the shell: prepare, check, judge, approve, audit, run.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::approval::Subject;
+use super::pool::Lane;
+use super::running::Running;
+use super::turn::{Phase, Turn};
+use super::{Dispatcher, keyboard, scribe};
+use crate::audit::{self, Entry};
+use crate::channel::{Fidelity, Part};
+use crate::guard::{Author, Cleared, Guard, Ruling, Verdict};
+use crate::session::CommandRecord;
+use crate::shell::syntax::{self, Flaw};
+use crate::shell::{Job, Note, Outcome, Preparation, Readiness};
+use crate::stakes::{self, Stakes};
+use crate::text::{self, Phrase, excerpt};
+use crate::{clock, store};
+
+/// The longest pauses between looks at a shell that is not at its prompt.
+const WHILE_STARTING: Duration = Duration::from_millis(20);
+const WHILE_OCCUPIED: Duration = Duration::from_secs(1);
+
+/// A command that has not been judged yet.
+pub struct Candidate {
+    pub text: String,
+    pub author: Author,
+    /// A reason to ask even if the guard sees no danger.
+    pub doubt: Option<Phrase>,
+}
+
+enum Judged {
+    Flawed(Flaw),
+    Ruled { ruling: Ruling, stakes: Option<Stakes>, folder: PathBuf, notes: Vec<Note> },
+    NotYet { preparation: Box<Preparation>, candidate: Candidate, occupied: bool },
+    NoShell(String),
+}
+
+impl Candidate {
+    /// A user's command, repaired if a phone keyboard typed it. The flag says whether it was.
+    pub fn from_user(text: &str, fidelity: Fidelity) -> (Self, bool) {
+        let repaired = (fidelity != Fidelity::Literal).then(|| keyboard::repair(text)).flatten();
+        let doubt = match fidelity {
+            Fidelity::Literal | Fidelity::Typed => None,
+            Fidelity::Restored => Some(text::RESTORED),
+            Fidelity::Pasted => Some(text::PASTED),
+        };
+        let was_repaired = repaired.is_some();
+        (
+            Self { text: repaired.unwrap_or_else(|| text.to_owned()), author: Author::User, doubt },
+            was_repaired,
+        )
+    }
+}
+
+/// Holds a cleared command after all if there is a doubt, and measures what a held one would delete.
+pub fn weigh(ruling: Ruling, doubt: Option<Phrase>) -> (Ruling, Option<Stakes>) {
+    let held = match (ruling, doubt) {
+        (Ruling::Cleared(cleared), None) => return (Ruling::Cleared(cleared), None),
+        (Ruling::Cleared(cleared), Some(doubt)) => cleared.hold(doubt),
+        (Ruling::Held(held), _) => held,
+    };
+    let stakes = stakes::measure(held.deletions());
+    (Ruling::Held(held), stakes)
+}
+
+/// The shell comes first, because a command is judged from the folder that it will really run in.
+fn judge(mut preparation: Box<Preparation>, candidate: Candidate, guard: &Guard) -> Judged {
+    let (folder, notes) = match preparation.advance() {
+        Readiness::Ready(folder, notes) => (folder, notes),
+        Readiness::Starting => return Judged::NotYet { preparation, candidate, occupied: false },
+        Readiness::Occupied => return Judged::NotYet { preparation, candidate, occupied: true },
+        Readiness::Failed(cause) => return Judged::NoShell(cause),
+    };
+    if let Err(flaw) = syntax::check(&candidate.text) {
+        return Judged::Flawed(flaw);
+    }
+    let ruling = guard.screen(candidate.text, candidate.author, &folder);
+    let only_reads =
+        matches!(&ruling, Ruling::Cleared(cleared) if cleared.verdict() == Verdict::Read);
+    let lost_its_folder = preparation.lost_folder(&folder) && !only_reads;
+    let (ruling, stakes) =
+        weigh(ruling, candidate.doubt.or(lost_its_folder.then_some(text::FOLDER_GONE)));
+    Judged::Ruled { ruling, stakes, folder, notes }
+}
+
+impl Dispatcher {
+    pub(super) fn begin_raw(&mut self, mut turn: Turn, command: String, fidelity: Fidelity) {
+        let (candidate, was_repaired) = Candidate::from_user(command.trim_start(), fidelity);
+        if was_repaired {
+            turn.notices.extend([
+                Part::Text(self.lang.repaired()),
+                Part::Code(excerpt::visible(&candidate.text)),
+            ]);
+        }
+        self.propose(turn, candidate);
+    }
+
+    pub(super) fn propose(&mut self, mut turn: Turn, candidate: Candidate) {
+        turn.subject.clone_from(&candidate.text);
+        turn.phase = Phase::Preparing { waiting: None, occupied: false };
+        let preparation = Preparation::new(self.shell(&turn.key), self.last_folder(&turn.key));
+        self.prepare(turn, Box::new(preparation), candidate);
+    }
+
+    pub(super) fn prepare(
+        &mut self,
+        turn: Turn,
+        preparation: Box<Preparation>,
+        candidate: Candidate,
+    ) {
+        let guard = self.guard.clone();
+        self.step_turn(
+            turn,
+            Lane::Shell,
+            move || judge(preparation, candidate, &guard),
+            Self::on_judged,
+        );
+    }
+
+    fn on_judged(&mut self, mut turn: Turn, judged: Judged) {
+        match judged {
+            Judged::NotYet { preparation, candidate, occupied } => {
+                // Just after a command the prompt is only moments away.
+                let pause = (preparation.elapsed() / 4).clamp(
+                    Duration::from_millis(1),
+                    if occupied { WHILE_OCCUPIED } else { WHILE_STARTING },
+                );
+                turn.phase = Phase::Preparing { waiting: Some((preparation, candidate)), occupied };
+                self.park(Turn { wake: Some(Instant::now() + pause), ..turn });
+            }
+            Judged::NoShell(cause) => {
+                self.conclude(turn, None, Outcome::without_output(Note::NotRun(Some(cause))))
+            }
+            Judged::Flawed(Flaw::Empty) => {
+                self.conclude(turn, None, Outcome::without_output(Note::OnlyComments))
+            }
+            Judged::Flawed(Flaw::Syntax(message)) => {
+                self.conclude(turn, None, Outcome::rejected(message))
+            }
+            Judged::Ruled { ruling, stakes, folder, notes } => {
+                turn.notices.extend(notes.iter().map(|note| Part::Text(self.lang.note(note))));
+                self.set_folder(&turn.key, &folder);
+                match ruling {
+                    Ruling::Cleared(cleared) => self.launch(turn, cleared, folder, false),
+                    Ruling::Held(held) => {
+                        self.hold_turn(turn, Subject::Command(held), folder, stakes)
+                    }
+                }
+            }
+        }
+    }
+
+    pub(super) fn launch(&mut self, turn: Turn, command: Cleared, folder: PathBuf, approved: bool) {
+        let record = CommandRecord {
+            id: clock::unique_id(),
+            session: turn.key.clone(),
+            command: command.text().to_owned(),
+            folder: folder.to_string_lossy().into_owned(),
+            author: if turn.model.is_some() { Author::Model } else { Author::User },
+            verdict: command.verdict(),
+            approved,
+            address: turn.audience.address.clone(),
+        };
+        self.scribe.audit(Entry::of_command(audit::Event::Started, &record));
+        let (path, stored) = (self.state.running_in(&turn.key), record.clone());
+        self.scribe.then(move |_| scribe::report(&path, store::save_unsynced(&path, &stored)));
+        let job = Job::new(self.shell(&turn.key), record.id, command, folder);
+        self.follow(turn, Running::new(job, Some(record)));
+    }
+}

@@ -1,0 +1,114 @@
+//! `/get` and uploads.
+
+use std::path::PathBuf;
+
+use super::Dispatcher;
+use super::approval::Subject;
+use super::pool::Lane;
+use super::routing::Sent;
+use crate::audit::{Decision, Entry, Event};
+use crate::channel::{Attachment, Reply, Upload};
+use crate::text::{byte_size, excerpt::visible};
+use crate::{config, transfer};
+
+impl Dispatcher {
+    /// Goes on with the folder that the session's shell is in now.
+    pub(super) fn in_folder(
+        &self,
+        sent: Sent,
+        sequel: impl FnOnce(&mut Self, Sent, PathBuf) + Send + 'static,
+    ) {
+        let shell = self.shell(&sent.key);
+        self.step(
+            Lane::Errand,
+            move || shell.working_folder(),
+            |dispatcher, folder| {
+                let folder = folder.flatten().unwrap_or_else(|| dispatcher.last_folder(&sent.key));
+                sequel(dispatcher, sent, folder);
+            },
+        );
+    }
+
+    pub(super) fn get_file(&self, sent: Sent, written: &str) {
+        if written.is_empty() {
+            return self.tell(&sent, self.lang.usage("get"));
+        }
+        let (guard, limit) =
+            (self.guard.clone(), self.outlets.max_file_bytes(sent.origin.address.channel()));
+        let written = written.to_owned();
+        self.in_folder(sent, move |dispatcher, sent, folder| {
+            let work = move || {
+                // Quotes and backslashes are not needed, but people bring them from the shell.
+                let bare =
+                    written.trim_matches(['"', '\'', '“', '”', '‘', '’']).replace("\\ ", " ");
+                let [literal, bare] =
+                    [written, bare].map(|path| config::expand_path(&path, &folder));
+                let path = if literal.exists() { literal } else { bare };
+                (transfer::open(&path, limit, &guard), path)
+            };
+            dispatcher.step(Lane::Errand, work, move |dispatcher, opened| {
+                let Some((opened, path)) = opened else {
+                    return dispatcher.tell(&sent, dispatcher.lang.internal_error());
+                };
+                let path = visible(&path.to_string_lossy());
+                dispatcher.audit_transfer(&sent, format!("/get {path}"), opened.is_ok());
+                let reply = match &opened {
+                    Ok(Attachment::File { size, .. }) => {
+                        Reply::text(format!("{path} ({})", byte_size(*size)))
+                    }
+                    Ok(Attachment::Screenshot { .. }) => Reply::default(),
+                    Err(refusal) => Reply::text(dispatcher.lang.cannot_get(&path, refusal)),
+                };
+                dispatcher.send_in(
+                    &sent.key,
+                    sent.origin,
+                    Reply { attachment: opened.ok(), ..reply },
+                );
+            });
+        });
+    }
+
+    pub(super) fn on_upload(&self, sent: Sent, upload: Upload) {
+        self.in_folder(sent, |dispatcher, sent, folder| match upload.is_photo {
+            true => dispatcher.hold(sent, None, Subject::Photo(upload), folder, None),
+            false => dispatcher.save_upload(sent, upload, folder),
+        });
+    }
+
+    pub(super) fn save_upload(&self, sent: Sent, upload: Upload, folder: PathBuf) {
+        let (lang, guard, name) =
+            (self.lang, self.guard.clone(), transfer::safe_name(&upload.name));
+        let wanted = folder.join(&name);
+        self.in_chat(&sent.origin.address, |channel, chat| channel.show_typing(chat));
+        self.step(
+            Lane::Upload,
+            move || transfer::receive(upload, &folder, &guard),
+            move |dispatcher, saved| {
+                let saved =
+                    saved.unwrap_or_else(|| Err(transfer::Refusal::Failed(lang.internal_error())));
+                let path = saved.as_ref().map_or(&wanted, |(path, _)| path);
+                let shown = visible(&path.to_string_lossy());
+                dispatcher.audit_transfer(&sent, format!("upload {shown}"), saved.is_ok());
+                dispatcher.tell(
+                    &sent,
+                    match &saved {
+                        Ok((_, size)) if path.ends_with(&name) => {
+                            lang.saved(&shown, &byte_size(*size))
+                        }
+                        Ok((_, size)) => lang.saved_beside(&name, &shown, &byte_size(*size)),
+                        Err(refusal) => lang.cannot_save(&shown, refusal),
+                    },
+                );
+            },
+        );
+    }
+
+    fn audit_transfer(&self, sent: &Sent, action: String, succeeded: bool) {
+        let entry = Entry::in_session(Event::Action, &sent.key, sent.origin.address.channel());
+        self.scribe.audit(Entry {
+            command: Some(action),
+            decision: if succeeded { Decision::Allowed } else { Decision::Denied },
+            ..entry
+        });
+    }
+}

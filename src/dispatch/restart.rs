@@ -1,0 +1,151 @@
+//! Starting where the last daemon left off, and leaving so that the next one can.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use super::Dispatcher;
+use super::running::Running;
+use super::turn::Turn;
+use super::watches::Watches;
+use crate::agent::Abort;
+use crate::channel::{Address, Origin, Part, Reply};
+use crate::guard::Author;
+use crate::session::{Account, CommandRecord};
+use crate::shell::{Event, Job, Note};
+use crate::state_dir::StateDir;
+use crate::text::excerpt;
+use crate::user::UserId;
+use crate::{clock, host, store};
+
+const RECENT_DAYS: u64 = 30;
+const FLUSH_TIME: Duration = Duration::from_millis(1200);
+
+/// Read before any channel starts, so that a refused state folder takes no message.
+pub struct Stored {
+    accounts: Vec<Account>,
+    paired: BTreeSet<UserId>,
+    watches: Watches,
+    running: Vec<CommandRecord>,
+    boot_id: Option<String>,
+}
+
+impl Stored {
+    pub fn load(state: &StateDir) -> Result<Self, store::Error> {
+        Ok(Self {
+            boot_id: store::load(&state.boot())?,
+            accounts: store::load_all(&state.users())?,
+            paired: store::load(&state.pairings())?.unwrap_or_default(),
+            watches: store::load(&state.watches())?.unwrap_or_default(),
+            running: store::load_all(&state.running())?,
+        })
+    }
+}
+
+impl Dispatcher {
+    pub(super) fn take_over(
+        &mut self,
+        Stored { accounts, paired, watches, running, boot_id }: Stored,
+    ) {
+        self.users =
+            accounts.into_iter().map(|account| (account.user.clone(), account.into())).collect();
+        (self.access.paired, self.watches) = (paired, watches);
+        self.watches.schedule_all();
+        self.drop_watches_of_strangers();
+        let this_boot = host::boot_id();
+        let has_rebooted = boot_id.as_ref().is_some_and(|boot_id| *boot_id != this_boot);
+        let cut_off: Vec<_> =
+            running.into_iter().filter_map(|record| self.resume(record, has_rebooted)).collect();
+        if boot_id.as_ref() != Some(&this_boot) {
+            self.scribe.save(self.state.boot(), this_boot);
+        }
+        if has_rebooted {
+            self.announce_reboot(&cut_off);
+        }
+    }
+
+    /// Follows a command again, or gives it back if the reboot cut it off.
+    fn resume(&mut self, record: CommandRecord, has_rebooted: bool) -> Option<CommandRecord> {
+        let job = || {
+            Job::resume(
+                self.shell(&record.session),
+                record.id,
+                &record.command,
+                record.folder.clone().into(),
+            )
+        };
+        if has_rebooted
+            && let (_, Some(Event::Ended(outcome, _))) = job().look()
+            && outcome.notes.contains(&Note::Lost)
+        {
+            self.file_result(&record, &outcome, job().transcript());
+            return Some(record);
+        }
+        let job = job();
+        let mut turn = Turn::new(
+            record.session.clone(),
+            Origin::from(record.address.clone()).into(),
+            record.command.clone(),
+        );
+        turn.was_resumed = true;
+        turn.notices
+            .extend((record.author == Author::Model).then(|| Part::Text(self.lang.turn_cut_off())));
+        self.follow(turn, Running::new(job, Some(record)));
+        None
+    }
+
+    fn announce_reboot(&self, cut_off: &[CommandRecord]) {
+        for (user, known) in &self.users {
+            let own: Vec<_> =
+                cut_off.iter().filter(|record| record.session.user == *user).collect();
+            let recent_chat =
+                known.account.last_chat.filter(|&(_, day)| clock::unix_days() <= day + RECENT_DAYS);
+            let address = recent_chat
+                .map(|(chat, _)| Address::Chat(chat))
+                .or_else(|| own.first().map(|record| record.address.clone()));
+            let mut text = self.lang.back_online(&host::name());
+            if !own.is_empty() {
+                text = format!("{text}\n{}", self.lang.cut_off());
+                text.extend(own.iter().map(|record| {
+                    format!("\n• #{} {}", record.session.number, excerpt::headline(&record.command))
+                }));
+            }
+            if let Some(address) = address.filter(|address| self.access.listens_at(address)) {
+                self.send_in(
+                    &known.account.key(known.account.current),
+                    Origin::from(address),
+                    Reply::text(text),
+                );
+            }
+        }
+    }
+
+    /// Commands run on, and the next daemon reports them. Whatever else was under way is given up.
+    pub(super) fn shut_down(mut self) {
+        let deadline = Instant::now() + FLUSH_TIME;
+        for (key, mut turn) in std::mem::take(&mut self.turns) {
+            self.abort_model(&mut turn, Abort::Stopped);
+            let (dropped, is_running) = (self.drop_queue(&mut turn), turn.running().is_some());
+            if !is_running || dropped.is_some() || !turn.audience.calls.is_empty() {
+                let subject = excerpt::headline(&turn.subject);
+                let mut reply = Reply::text(if is_running {
+                    self.lang.leaving_it_running(&subject)
+                } else {
+                    self.lang.leaving(&subject)
+                });
+                reply.parts.extend(dropped.map(Part::Text));
+                (reply.facts.mode, reply.facts.running) = (turn.mode(), is_running);
+                self.send_in(&key, turn.audience, reply);
+            }
+        }
+        let (written, flushed) = crossbeam_channel::bounded(1);
+        self.scribe.then(move |_| drop(written));
+        let _: Result<(), _> = flushed.recv_deadline(deadline);
+        // The gate needs a moment to pass the last responses on.
+        std::thread::sleep(Duration::from_millis(20));
+        while self.outlets.chats.iter().any(|(_, chat)| chat.has_backlog())
+            && Instant::now() < deadline
+        {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! The end of a command: its record, and the reply or the model's next step.
+
+use std::time::Duration;
+
+use super::running::Running;
+use super::turn::{Phase, Turn};
+use super::{Dispatcher, scribe};
+use crate::audit::{self, Entry};
+use crate::channel::{Facts, Mode, Part, Reply};
+use crate::session::{CommandRecord, StoredOutput};
+use crate::shell::{Outcome, Reading, Refusal, Transcript};
+use crate::text::excerpt;
+
+/// From here on, a result says which command it belongs to and how long that took.
+pub const LONG_JOB: Duration = Duration::from_secs(3);
+
+fn duration(record: &CommandRecord, outcome: &Outcome) -> Duration {
+    Duration::from_millis(outcome.ended_at.saturating_sub(record.id / 1000))
+}
+
+impl Dispatcher {
+    pub(super) fn on_ended(
+        &mut self,
+        mut turn: Turn,
+        outcome: Outcome,
+        unanswered: Option<Reading>,
+    ) {
+        let Phase::Running(running) = std::mem::replace(&mut turn.phase, Phase::Working) else {
+            return self.park(turn);
+        };
+        let Running { record, transcript, inputs, is_stopping, .. } = *running;
+        if let Some(folder) = &outcome.folder {
+            self.set_folder(&turn.key, folder);
+        }
+        self.forget_approvals_of(turn.token);
+        self.beware_of_late_input(&turn.key, unanswered);
+        if let Some(record) = &record {
+            self.file_result(record, &outcome, transcript);
+        }
+        for input in inputs {
+            self.tell(&input.sent, self.lang.input_refusal(&Refusal::Gone));
+        }
+        match record {
+            None => self.finish(turn, Reply::text(self.lang.stopped())),
+            Some(record) => {
+                if let Some(model) = &mut turn.model {
+                    model.command_was_stopped = is_stopping;
+                }
+                self.conclude(turn, Some(duration(&record, &outcome)), outcome);
+            }
+        }
+    }
+
+    pub(super) fn file_result(
+        &self,
+        record: &CommandRecord,
+        outcome: &Outcome,
+        transcript: Transcript,
+    ) {
+        if outcome.ran() {
+            let stored = StoredOutput {
+                id: record.id,
+                session: record.session.clone(),
+                command: record.command.clone(),
+                author: record.author,
+                exit_code: outcome.exit_code,
+                output: outcome.output.clone(),
+            };
+            self.scribe
+                .then(move |desk| scribe::report(&desk.state.outputs(), desk.outputs.add(&stored)));
+        }
+        let duration_ms = outcome.ran().then(|| duration(record, outcome).as_millis() as u64);
+        self.scribe.audit(Entry {
+            exit_code: outcome.exit_code,
+            duration_ms,
+            ..Entry::of_command(audit::Event::Finished, record)
+        });
+        self.scribe.remove(self.state.running_in(&record.session));
+        self.scribe.then(move |_| transcript.release());
+    }
+
+    /// `took` is `None` for a command that never reached the shell.
+    pub(super) fn conclude(&mut self, turn: Turn, took: Option<Duration>, outcome: Outcome) {
+        if turn.model.is_some() {
+            return self.on_model_command(turn, outcome);
+        }
+        let lang = self.lang;
+        let mut reply = Reply::default();
+        let took = took
+            .filter(|&took| took >= LONG_JOB || turn.was_resumed || !self.is_current(&turn.key));
+        if let Some(took) = took {
+            reply
+                .parts
+                .push(Part::Text(lang.ended_after(&self.heading(&turn), &lang.duration(took))));
+        }
+        let shown = outcome.unseen.as_deref().map_or_else(|| outcome.output.clone(), Into::into);
+        let is_silent = shown.trim().is_empty();
+        if !is_silent {
+            reply.parts.push(Part::Output(shown));
+        }
+        reply.parts.extend(outcome.notes.iter().map(|note| Part::Text(lang.note(note))));
+        let closing = match outcome.exit_code {
+            Some(0) if outcome.unseen.is_some() => Some(lang.program_ended()),
+            Some(0) if is_silent && outcome.notes.is_empty() => Some(lang.no_output()),
+            Some(0) | None => None,
+            Some(code) => Some(lang.exit_status(code)),
+        };
+        reply.parts.extend(closing.map(Part::Text));
+        if reply.parts.is_empty() {
+            reply.parts.push(Part::Text(lang.no_output()));
+        }
+        reply.facts = Facts {
+            mode: Mode::Raw,
+            command: Some(turn.subject.clone()),
+            raw_output: Some(outcome.output),
+            exit_code: outcome.exit_code,
+            ..Facts::default()
+        };
+        self.finish(turn, reply);
+    }
+
+    /// Names a turn's work, and its session if the user has moved on to another.
+    pub(super) fn heading(&self, turn: &Turn) -> String {
+        let subject = excerpt::headline(&turn.subject);
+        match self.users.get(&turn.key.user) {
+            Some(user) if !self.is_current(&turn.key) => {
+                format!("[{}] {subject}", user.account.title(turn.key.number))
+            }
+            _ => subject,
+        }
+    }
+}

@@ -1,0 +1,387 @@
+//! `/watch`: commands that run on a schedule, outside the shell, and speak up only on a change.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::Dispatcher;
+use super::approval::Subject;
+use super::command::{self, Candidate};
+use super::outlets::Audience;
+use super::pool::Lane;
+use super::routing::Sent;
+use super::turn::Turn;
+use crate::agent::CallResult;
+use crate::audit::{Decision, Entry, Event};
+use crate::channel::{Address, Origin, Part, Reply};
+use crate::guard::{Author, Cleared, Guard, Ruling};
+use crate::shell::syntax::{self, Flaw};
+use crate::stakes::Stakes;
+use crate::text::{self, Lang, excerpt};
+use crate::user::UserId;
+use crate::{child, shell};
+
+const MAX_PER_USER: usize = 10;
+const MAX_IN_ALL: usize = 50;
+const MAX_COMMAND_BYTES: usize = 4096;
+const MAX_INTERVAL: Duration = Duration::from_secs(30 * 86_400);
+/// A check may take its interval, within these bounds.
+const TIMEOUT: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(60));
+/// After a restart, services get this long to come up.
+const FIRST_RUN_WITHIN: Duration = Duration::from_secs(60);
+const ALERT_BYTES: usize = 1500;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Watches {
+    watches: Vec<Watch>,
+    /// Numbers are never reused, so a late `/unwatch` cannot hit another watch.
+    last_number: u32,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Watch {
+    number: u32,
+    user: UserId,
+    address: Address,
+    interval_seconds: u64,
+    /// It passed the guard when the watch was created.
+    command: String,
+    folder: String,
+    is_failing: bool,
+    /// `None` while it runs, so that it cannot overlap itself.
+    #[serde(skip)]
+    due: Option<Instant>,
+}
+
+impl Watches {
+    pub fn next_due(&self) -> Option<Instant> {
+        self.watches.iter().filter_map(|watch| watch.due).min()
+    }
+
+    pub fn schedule_all(&mut self) {
+        self.watches.iter_mut().for_each(|watch| {
+            watch.due = Some(Instant::now() + watch.interval().min(FIRST_RUN_WITHIN))
+        });
+    }
+}
+
+impl Watch {
+    fn interval(&self) -> Duration {
+        Duration::from_secs(self.interval_seconds)
+    }
+
+    /// The error is what went wrong, and the end of the output.
+    fn check(&self, lang: Lang) -> Result<(), (String, String)> {
+        let mut bash = child::command("bash");
+        bash.args(["-c", "--", &self.command]).current_dir(&self.folder);
+        let timeout = self.interval().clamp(TIMEOUT.0, TIMEOUT.1);
+        let finished = child::run(bash, b"", timeout)
+            .map_err(|error| (format!("{}: {error}", self.folder), String::new()))?;
+        let failure = match finished.code {
+            Some(0) => return Ok(()),
+            Some(code) => lang.exit_code(code),
+            None => lang.watch_timed_out(&lang.duration(timeout)),
+        };
+        Err((failure, excerpt::tail(&shell::clean(&finished.output), ALERT_BYTES).to_owned()))
+    }
+}
+
+fn parse_interval(text: &str) -> Option<Duration> {
+    let (count, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
+    let (_, seconds) = [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400)]
+        .into_iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(unit))?;
+    let interval = Duration::from_secs(u64::from(count.parse::<u32>().ok()?) * seconds);
+    (!interval.is_zero() && interval <= MAX_INTERVAL).then_some(interval)
+}
+
+/// The error is bash's message.
+fn judge(
+    candidate: Candidate,
+    folder: &Path,
+    guard: &Guard,
+) -> Result<(Ruling, Option<Stakes>), String> {
+    match syntax::check(&candidate.text) {
+        Ok(()) => Ok(command::weigh(
+            guard.screen(candidate.text, candidate.author, folder),
+            candidate.doubt,
+        )),
+        Err(Flaw::Syntax(message)) => Err(message),
+        Err(Flaw::Empty) => Err("bash: no command".into()),
+    }
+}
+
+impl Dispatcher {
+    pub(super) fn on_watch(&mut self, sent: Sent, argument: &str) {
+        if argument.is_empty() {
+            return self.list_watches(&sent);
+        }
+        let (interval, command) =
+            argument.split_once(char::is_whitespace).unwrap_or((argument, ""));
+        let command = command.trim_start().trim_start_matches(['!', '！']);
+        let interval = match self.check_watch(&sent.key.user, interval, command, self.lang) {
+            Ok(interval) => interval,
+            Err(refusal) => return self.tell(&sent, refusal),
+        };
+        let ((candidate, _), guard) =
+            (Candidate::from_user(command, sent.fidelity), self.guard.clone());
+        self.in_folder(sent, move |dispatcher, sent, folder| {
+            dispatcher.step(
+                Lane::Errand,
+                move || (judge(candidate, &folder, &guard), folder),
+                move |dispatcher, judged| match judged {
+                    Some((Ok((Ruling::Cleared(command), _)), folder)) => {
+                        dispatcher.create_own_watch(&sent, command, interval, folder, false)
+                    }
+                    Some((Ok((Ruling::Held(held), stakes)), folder)) => {
+                        dispatcher.hold(sent, None, Subject::Watch(held, interval), folder, stakes)
+                    }
+                    Some((Err(message), _)) => dispatcher.tell(&sent, message),
+                    None => dispatcher.tell(&sent, dispatcher.lang.internal_error()),
+                },
+            );
+        });
+    }
+
+    pub(super) fn propose_watch(&mut self, mut turn: Turn, interval: &str, command: String) {
+        let step = self.lang.step_not_run(&format!(
+            "/watch {}",
+            excerpt::headline(&format!("{interval} {command}"))
+        ));
+        let interval = match self.check_watch(&turn.key.user, interval, &command, Lang::En) {
+            Ok(interval) => interval,
+            Err(refusal) => return self.report_to_model(turn, step, CallResult::NotRun(refusal)),
+        };
+        turn.subject.clone_from(&command);
+        let candidate =
+            Candidate { text: command, author: Author::Model, doubt: Some(text::PROPOSED_WATCH) };
+        let (guard, folder) = (self.guard.clone(), self.last_folder(&turn.key));
+        let work = move || (judge(candidate, &folder, &guard), folder);
+        self.step_turn(turn, Lane::Errand, work, move |dispatcher, turn, (judged, folder)| {
+            match judged {
+                Ok((Ruling::Held(held), stakes)) => {
+                    dispatcher.hold_turn(turn, Subject::Watch(held, interval), folder, stakes)
+                }
+                other => dispatcher.report_to_model(
+                    turn,
+                    step,
+                    CallResult::NotRun(other.err().unwrap_or_default()),
+                ),
+            }
+        });
+    }
+
+    fn check_watch(
+        &self,
+        user: &UserId,
+        interval: &str,
+        command: &str,
+        lang: Lang,
+    ) -> Result<Duration, String> {
+        let interval = parse_interval(interval)
+            .filter(|_| !command.is_empty())
+            .ok_or_else(|| lang.watch_usage())?;
+        if command.len() > MAX_COMMAND_BYTES {
+            return Err(lang.watch_too_long(MAX_COMMAND_BYTES));
+        }
+        self.check_watch_room(user, lang).map(|()| interval)
+    }
+
+    fn check_watch_room(&self, user: &UserId, lang: Lang) -> Result<(), String> {
+        let all = &self.watches.watches;
+        let has_room = all.len() < MAX_IN_ALL
+            && all.iter().filter(|watch| watch.user == *user).count() < MAX_PER_USER;
+        if has_room { Ok(()) } else { Err(lang.watch_limit(MAX_PER_USER, MAX_IN_ALL)) }
+    }
+
+    pub(super) fn create_own_watch(
+        &mut self,
+        sent: &Sent,
+        command: Cleared,
+        interval: Duration,
+        folder: PathBuf,
+        approved: bool,
+    ) {
+        let entry = Entry::in_session(Event::Action, &sent.key, sent.origin.address.channel());
+        let entry = Entry {
+            decision: if approved { Decision::Approved } else { Decision::Allowed },
+            ..entry
+        };
+        let reply =
+            match self.create_watch(entry, &sent.origin.address, &command, interval, &folder) {
+                Ok(number) => {
+                    Reply::text(self.lang.watch_created(number, &self.lang.duration(interval)))
+                        .with(Part::Code(excerpt::visible(command.text())))
+                }
+                Err(refusal) => Reply::text(refusal),
+            };
+        self.send_in(&sent.key, sent.origin.clone(), reply);
+    }
+
+    pub(super) fn create_proposed_watch(
+        &mut self,
+        turn: Turn,
+        command: Cleared,
+        interval: Duration,
+        folder: PathBuf,
+    ) {
+        let Turn { key, audience: Audience { address, .. }, .. } = &turn;
+        let entry = Entry {
+            author: Author::Model,
+            decision: Decision::Approved,
+            ..Entry::in_session(Event::Action, key, address.channel())
+        };
+        let shown = excerpt::headline(command.text());
+        match self.create_watch(entry, address, &command, interval, &folder) {
+            Ok(number) => self.report_to_model(
+                turn,
+                format!("✓ /watch #{number} {shown}"),
+                CallResult::WatchCreated,
+            ),
+            Err(refusal) => self.report_to_model(
+                turn,
+                self.lang.step_not_run(&format!("/watch {shown}")),
+                CallResult::NotRun(refusal),
+            ),
+        }
+    }
+
+    fn create_watch(
+        &mut self,
+        entry: Entry,
+        address: &Address,
+        command: &Cleared,
+        interval: Duration,
+        folder: &Path,
+    ) -> Result<u32, String> {
+        self.check_watch_room(&entry.user, self.lang)?;
+        self.watches.last_number += 1;
+        let number = self.watches.last_number;
+        self.watches.watches.push(Watch {
+            number,
+            user: entry.user.clone(),
+            address: address.clone(),
+            interval_seconds: interval.as_secs(),
+            command: command.text().to_owned(),
+            folder: folder.to_string_lossy().into_owned(),
+            is_failing: false,
+            due: Some(Instant::now()),
+        });
+        let action = format!("/watch {}s {}", interval.as_secs(), command.text());
+        self.scribe.audit(Entry {
+            command: Some(action),
+            verdict: Some(command.verdict()),
+            ..entry
+        });
+        self.store_watches();
+        Ok(number)
+    }
+
+    fn list_watches(&self, sent: &Sent) {
+        let lang = self.lang;
+        let line = |watch: &Watch| {
+            let (sign, interval) =
+                (if watch.is_failing { "🔴" } else { "🟢" }, lang.duration(watch.interval()));
+            lang.watch_line(sign, watch.number, &interval, &excerpt::headline(&watch.command))
+        };
+        let lines: Vec<_> = self
+            .watches
+            .watches
+            .iter()
+            .filter(|watch| watch.user == sent.key.user)
+            .map(line)
+            .collect();
+        self.tell(
+            sent,
+            if lines.is_empty() {
+                format!("{}\n{}", lang.no_watches(), lang.watch_usage())
+            } else {
+                lines.join("\n")
+            },
+        );
+    }
+
+    pub(super) fn unwatch(&mut self, sent: &Sent, argument: &str) {
+        let Ok(number) = argument.trim_start_matches('#').parse::<u32>() else {
+            return self.tell(sent, self.lang.usage("unwatch"));
+        };
+        let is_wanted = |watch: &mut Watch| watch.number == number && watch.user == sent.key.user;
+        let Some(watch) = self.watches.watches.extract_if(.., is_wanted).next() else {
+            return self.tell(sent, self.lang.no_such_watch(number));
+        };
+        self.store_watches();
+        self.audit_action(sent, format!("/unwatch {number}"));
+        self.tell(sent, self.lang.watch_removed(number, &excerpt::headline(&watch.command)));
+    }
+
+    pub(super) fn drop_watches_of_strangers(&mut self) {
+        let before = self.watches.watches.len();
+        self.watches
+            .watches
+            .retain(|watch| self.access.admits(&watch.user, watch.address.channel()));
+        if self.watches.watches.len() < before {
+            self.store_watches();
+        }
+    }
+
+    pub(super) fn run_due_watches(&mut self, now: Instant) {
+        let due = self
+            .watches
+            .watches
+            .iter_mut()
+            .filter_map(|watch| watch.due.take_if(|due| *due <= now).map(|_| watch.clone()));
+        for watch in due.collect::<Vec<_>>() {
+            let (lang, number) = (self.lang, watch.number);
+            self.step(
+                Lane::Watch,
+                move || watch.check(lang),
+                move |dispatcher, result| {
+                    dispatcher.on_checked(
+                        number,
+                        now,
+                        result.unwrap_or_else(|| Err((lang.internal_error(), String::new()))),
+                    );
+                },
+            );
+        }
+    }
+
+    fn on_checked(&mut self, number: u32, started: Instant, result: Result<(), (String, String)>) {
+        let Some(watch) = self.watches.watches.iter_mut().find(|watch| watch.number == number)
+        else {
+            return;
+        };
+        watch.due = Some(started + watch.interval());
+        if std::mem::replace(&mut watch.is_failing, result.is_err()) == result.is_err() {
+            return;
+        }
+        let (command, origin) =
+            (excerpt::headline(&watch.command), Origin::from(watch.address.clone()));
+        let action = format!(
+            "/watch #{number} {}: {}",
+            if result.is_err() { "failing" } else { "recovered" },
+            watch.command
+        );
+        self.scribe.audit(Entry {
+            command: Some(action),
+            ..Entry::new(Event::Action, &watch.user, watch.address.channel())
+        });
+        let reply = match result {
+            Ok(()) => Reply::text(self.lang.watch_recovered(number, &command)),
+            Err((failure, output)) if output.trim().is_empty() => {
+                Reply::text(self.lang.watch_failing(number, &command, &failure))
+            }
+            Err((failure, output)) => {
+                Reply::text(self.lang.watch_failing(number, &command, &failure))
+                    .with(Part::Code(output))
+            }
+        };
+        self.store_watches();
+        self.send(origin, reply);
+    }
+
+    fn store_watches(&self) {
+        self.scribe.save(self.state.watches(), self.watches.clone());
+    }
+}

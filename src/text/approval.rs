@@ -1,0 +1,66 @@
+//! Asking before something runs, and what came of it.
+
+use super::{Lang, Phrase, byte_size, grouped};
+use crate::stakes::Stakes;
+
+pub const RESTORED: Phrase = Phrase::new(
+    "聊天软件把 **、__、|| 或反引号当成格式去掉了，上面是还原后的命令，请核对",
+    "the chat app took **, __, || or backticks for formatting; check the restored command above",
+);
+pub const PASTED: Phrase = Phrase::new(
+    "消息很长，可能被聊天软件拆开过，请核对是否完整",
+    "the chat app may have split this long message; check that it is whole",
+);
+pub const FOLDER_GONE: Phrase = Phrase::new(
+    "原来的目录已不存在，命令会在另一个目录里执行",
+    "the old folder is gone, so it would run in another",
+);
+pub const PROPOSED_WATCH: Phrase = Phrase::new(
+    "这是模型的建议，之后会反复自动执行",
+    "the model proposed it, and it will run again and again",
+);
+
+sentences! {
+    approve_command() { "⚠️ 确定要执行这条命令吗？", "⚠️ Run this command?" }
+    approve_model_command() { "⚠️ 模型想执行这条命令，同意吗？", "⚠️ The model wants to run this. Allow it?" }
+    approve_input(program: &str) { "⚠️ 确定要把这一行输入到 {program} 吗？", "⚠️ Type this into {program}?" }
+    approve_watch(interval: &str) { "⚠️ 要每 {interval}执行一次这条命令吗？", "⚠️ Run this every {interval}?" }
+    approve_photo(name: &str) { "要把这张图片保存为 {name} 吗？", "Save this photo as {name}?" }
+    approval_place(host: &str, session: &str, folder: &str) {
+        "主机：{host}\n会话：{session}\n目录：{folder}",
+        "Host: {host}\nSession: {session}\nFolder: {folder}",
+    }
+    approval_reason(reason: &str) { "原因：{reason}", "Why: {reason}" }
+    answer_y_or_n(timeout: &str) { "回复 y 确认，n 取消（{timeout}内有效）", "Reply y to go ahead or n to cancel, within {timeout}." }
+    answer_by_command(timeout: &str) {
+        "发送 /approve 确认，/deny 取消（{timeout}内有效）",
+        "Send /approve to go ahead or /deny to cancel, within {timeout}.",
+    }
+    approval_is_elsewhere() {
+        "等待确认的操作在另一个会话里，请用 /approve 或 /deny 回答。",
+        "What waits for approval is in another session. Answer it with /approve or /deny.",
+    }
+    approval_waits() {
+        "这一项也需要确认，等你回答完上一个再问。",
+        "This needs approval too; I will ask once you have answered the earlier question.",
+    }
+    too_many_approvals(limit: usize) { "已有 {limit} 项在等待确认，请先处理。", "{limit} things already wait for approval. Answer those first." }
+    nothing_pending() { "没有等待确认的操作，可能已经处理或过期。", "Nothing is waiting for that approval; it may have been answered, or expired." }
+    denied(what: &str) { "已取消，没有执行：{what}", "Denied, not run: {what}" }
+    expired(what: &str) { "确认已超时，没有执行：{what}", "The approval expired, not run: {what}" }
+    withdrawn(what: &str) { "已撤回确认请求，没有执行：{what}", "Approval withdrawn, not run: {what}" }
+    the_photo() { "保存图片", "saving the photo" }
+}
+
+impl Lang {
+    pub fn stakes(self, stakes: &Stakes) -> String {
+        let (files, size) = (grouped(stakes.files), byte_size(stakes.bytes));
+        let noun = if stakes.files == 1 { "file" } else { "files" };
+        match (self, stakes.complete) {
+            (Lang::Zh, true) => format!("将删除：{files} 个文件，{size}"),
+            (Lang::Zh, false) => format!("将删除：至少 {files} 个文件，{size}"),
+            (Lang::En, true) => format!("At stake: {files} {noun}, {size}"),
+            (Lang::En, false) => format!("At stake: at least {files} {noun}, {size}"),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Sessions, their queues, and `/help`.
+
+use super::{COMMANDS, Lang, menu};
+use crate::session::{LabelFlaw, MAX_LABEL_CHARACTERS};
+
+sentences! {
+    session_created(name: &str, number: u32) { "已创建新会话: {name} (#{number})", "Created session: {name} (#{number})" }
+    session_renamed(label: &str) { "已重命名会话为: {label}", "Renamed session to: {label}" }
+    session_list() { "会话列表：", "Sessions:" }
+    session_entered(title: &str) { "已切换到会话: {title}", "Switched to session: {title}" }
+    session_deleted(title: &str) { "已删除会话: {title}", "Deleted session: {title}" }
+    only_session() { "不能删除唯一活跃会话。可以先用 /new 新建一个。", "You cannot delete your only session. Start another with /new first." }
+    no_such_session(wanted: &str) { "找不到会话: {wanted}。用 /list 查看所有会话。", "No such session: {wanted}. /list shows them all." }
+    session_limit(limit: usize, setting: &str) {
+        "会话数已达上限 {limit}（{setting}）。请先用 /del 删除不用的会话。",
+        "The limit of {limit} sessions is reached ({setting}). Free one with /del.",
+    }
+    ended_with_session(subject: &str) { "随会话一起结束：{subject}", "Ended with its session: {subject}" }
+    cleared() { "已清空对话历史，shell 环境不变。", "The conversation is forgotten; the shell is unchanged." }
+    history_damaged() {
+        "这个会话的对话历史已损坏，原文件已另存，对话从头开始。",
+        "This session's conversation file was damaged and has been set aside; we start afresh.",
+    }
+    busy(subject: &str) { "⏳ 运行中：{subject}", "⏳ busy: {subject}" }
+    awaits_input(subject: &str) { "⌨️ 等待输入：{subject}", "⌨️ waiting for input: {subject}" }
+    awaits_approval(subject: &str) { "⚠️ 等待确认：{subject}", "⚠️ waiting for approval: {subject}" }
+    queued(ahead: &str, place: usize) {
+        "已排队（第 {place} 条），等它结束后执行：{ahead}\n/stop 中断，/new 另开会话，/type 向它输入。",
+        "Queued (number {place}) behind: {ahead}\n/stop interrupts it, /new opens another session, /type types into it.",
+    }
+    queue_full(ahead: &str, limit: usize) {
+        "会话正忙，排队已满 {limit} 条，这条消息没有执行。正在运行：{ahead}",
+        "The session is busy and {limit} messages are queued, so this one was not taken. Running: {ahead}",
+    }
+    dropped(list: &str) { "排队的消息已丢弃，没有执行：{list}", "Dropped from the queue, not run:{list}" }
+    leaving(subject: &str) { "Butler 正在退出，已放弃：{subject}", "Butler is shutting down, and gave up on: {subject}" }
+    leaving_it_running(subject: &str) {
+        "Butler 正在退出。命令会继续运行，重启后告诉你结果：{subject}",
+        "Butler is shutting down. The command runs on, and you get its result after the restart: {subject}",
+    }
+    turn_cut_off() {
+        "Butler 重启过，模型的这一轮没有做完。下面是它最后一条命令的情况。",
+        "Butler restarted, which ended the model's turn. This is about its last command.",
+    }
+    back_online(host: &str) {
+        "🔄 {host} 重启后已恢复在线。会话都还在，shell 会重新启动。",
+        "🔄 {host} is back online after a reboot. Your sessions are kept; their shells start afresh.",
+    }
+    cut_off() { "被重启打断的命令：", "The reboot cut off:" }
+    help_opening() {
+        "直接说你想做什么，例如「看下磁盘空间」。\n!命令 原样执行，例如 !df -h\n危险命令会先请你确认。",
+        "Say what you want, such as \"how full is the disk?\"\n!command runs as typed, such as !df -h\nAnything dangerous waits for your approval.",
+    }
+    help_closing() {
+        "发来的文件会保存到当前目录。\n运行 vim、top、python 等程序时，消息直接输入给程序；C-c、C-d、Esc、Up 等是按键，// 表示 /。",
+        "A file that you send lands in the current folder.\nWhile vim, top, python or the like runs, messages are typed into it; C-c, C-d, Esc and Up are keys, and // is a slash.",
+    }
+    chat_greeting() {
+        "Butler-Shell：试试 !ls，或直接说你想做什么。/help 查看用法，Ctrl-D 退出。",
+        "Butler-Shell: try !ls, or say what you want. /help lists the commands; Ctrl-D leaves.",
+    }
+    usage_heading() { "用法：", "Usage: " }
+}
+
+impl Lang {
+    pub fn help(self) -> String {
+        let commands: Vec<_> = COMMANDS.iter().map(|command| self.help_line(command)).collect();
+        [self.help_opening(), commands.join("\n"), self.help_closing()].join("\n\n")
+    }
+
+    pub fn usage(self, name: &str) -> String {
+        let line = COMMANDS
+            .iter()
+            .find(|command| command.name == name)
+            .map(|command| self.help_line(command));
+        self.usage_heading() + &line.unwrap_or_default()
+    }
+
+    fn help_line(self, command: &menu::Command) -> String {
+        format!("/{}{} - {}", command.name, command.argument.say(self), command.summary.say(self))
+    }
+
+    pub fn label_flaw(self, flaw: &LabelFlaw) -> String {
+        match (self, flaw) {
+            (Lang::Zh, LabelFlaw::Malformed) => {
+                format!("名称只能占一行，最多 {MAX_LABEL_CHARACTERS} 个字。")
+            }
+            (Lang::En, LabelFlaw::Malformed) => {
+                format!("A label is one line of at most {MAX_LABEL_CHARACTERS} characters.")
+            }
+            (Lang::Zh, LabelFlaw::Reserved) => {
+                "名称不能是纯数字或以 butler_ 开头，否则会和别的会话混淆。".into()
+            }
+            (Lang::En, LabelFlaw::Reserved) => {
+                "A label cannot be a number or start with butler_: it could mean another session."
+                    .into()
+            }
+            (Lang::Zh, LabelFlaw::Taken(number)) => format!("会话 #{number} 已经用了这个名称。"),
+            (Lang::En, LabelFlaw::Taken(number)) => {
+                format!("Session #{number} already has that label.")
+            }
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Commands as they run and end, and programs that read the terminal.
+
+use super::{Lang, byte_size, excerpt};
+use crate::shell::{Note, Outcome, Refusal};
+
+sentences! {
+    no_output() { "✓ 完成，没有输出", "✓ Done, no output" }
+    exit_status(code: i32) { "✗ 退出码 {code}", "✗ Exit status {code}" }
+    exit_code(code: i32) { "退出码 {code}", "exit {code}" }
+    ended_after(heading: &str, duration: &str) { "{heading}\n已结束，用时 {duration}", "{heading}\nFinished after {duration}" }
+    repaired() { "已纠正输入法的替换，实际内容：", "Undid your keyboard's changes; this was sent:" }
+    still_running(heading: &str, elapsed: &str) {
+        "⏳ 仍在运行（{elapsed}）：{heading}\n/stop 中断",
+        "⏳ Still running ({elapsed}): {heading}\n/stop interrupts it",
+    }
+    stopping(heading: &str) { "⏳ 正在停止：{heading}", "⏳ Stopping: {heading}" }
+    shell_starting(heading: &str) { "⏳ 正在启动 shell，随后执行：{heading}", "⏳ The shell is starting, and will then run: {heading}" }
+    terminal_occupied(heading: &str) {
+        "⏳ 终端正被别的程序占用（可能有人连着），等它空闲后执行：{heading}\n/screen 查看，/stop 中断",
+        "⏳ Something else has the terminal (is someone attached?). Waiting to run: {heading}\n/screen shows it, /stop interrupts it",
+    }
+    stopped() { "已停止。", "Stopped." }
+    nothing_running() { "当前没有正在运行的命令。", "Nothing is running." }
+
+    entered_program(program: &str) {
+        "⌨️ 已进入 {program}，消息会直接输入给它。C-c、C-d、Esc 等是按键，/stop 强制结束。",
+        "⌨️ Your messages now go to {program}. C-c, C-d and Esc are keys; /stop ends it.",
+    }
+    asks_line() { "⌨️ 等待输入，请直接回复。C-c 取消。", "⌨️ It waits for input: just reply. C-c cancels." }
+    asks_password() {
+        "🔒 请直接回复密码。它只会送到终端，不留记录，也不发给模型。",
+        "🔒 Reply with the password. It goes to the terminal only: not to the model or any record.",
+    }
+    waits_elsewhere(number: u32) { "⌨️ 它在等待输入。先发送 /enter {number}，再回答。", "⌨️ It waits for input. Send /enter {number} before you answer." }
+    no_new_output() { "（已发送，没有新的输出）", "(sent; no new output)" }
+    program_ended() { "✓ 程序已结束", "✓ The program has ended" }
+    nothing_to_type_into() { "当前没有正在运行的命令，内容没有发送。", "Nothing is running, so nothing was typed." }
+    too_much_input(limit: usize) { "还有 {limit} 条输入没处理完，这一条没有发送。", "{limit} inputs are still waiting, so this one was not typed." }
+    late_input() {
+        "这条消息可能是给刚才那个程序的，但它已退出或在别的会话里，所以没有处理。如果是对我说的，请再发一次。",
+        "That may have been meant for a program that has exited or is in another session, so I did nothing with it. If it was for me, send it again.",
+    }
+    key_usage() {
+        "用法：/key 按键…，例如 /key Esc : q Enter\n按键：单个字符、C-x、M-x、Enter、Esc、Tab、Space、Backspace、Up、Down、Left、Right、Home、End、PgUp、PgDn、F1 到 F12",
+        "Usage: /key KEY..., such as /key Esc : q Enter\nKeys: one character, C-x, M-x, Enter, Esc, Tab, Space, Backspace, Up, Down, Left, Right, Home, End, PgUp, PgDn, F1 to F12",
+    }
+
+    model_thinking(elapsed: &str) { "💭 模型正在思考（{elapsed}）\n/stop 中断", "💭 The model is thinking ({elapsed})\n/stop interrupts it" }
+    model_retrying() { "⏳ 模型服务暂时不可用，稍后重试\n/stop 中断", "⏳ The model's service is not answering; trying again shortly\n/stop interrupts it" }
+    empty_answer() { "（模型没有给出文字回答）", "(The model gave no answer in words.)" }
+    step_limit(limit: usize) {
+        "这一轮已达到 {limit} 条命令的上限（BUTLER_MAX_STEPS）。回复「继续」可以接着做。",
+        "This turn reached its limit of {limit} commands (BUTLER_MAX_STEPS). Say \"go on\" to continue.",
+    }
+    steps_heading() { "执行过的命令：", "Commands that ran:" }
+    step_not_run(command: &str) { "⊘ {command} (未执行)", "⊘ {command} (not run)" }
+}
+
+impl Lang {
+    pub fn step(self, command: &str, outcome: &Outcome) -> String {
+        match outcome.exit_code {
+            _ if !outcome.ran() => self.step_not_run(command),
+            Some(code) => format!(
+                "{} {command} ({})",
+                if code == 0 { "✓" } else { "✗" },
+                self.exit_code(code)
+            ),
+            None => format!("? {command}"),
+        }
+    }
+
+    pub fn output_gap(self, bytes: u64) -> String {
+        let size = byte_size(bytes);
+        self.either(
+            format!("[… 中间省略 {bytes} 字节（{size}）…]"),
+            format!("[… {bytes} bytes ({size}) omitted …]"),
+        )
+    }
+
+    pub fn output_lost(self, bytes: u64) -> String {
+        self.either(
+            format!("[… 磁盘已满，丢失 {bytes} 字节 …]"),
+            format!("[… {bytes} bytes lost: the disk is full …]"),
+        )
+    }
+
+    pub fn input_refusal(self, refusal: &Refusal) -> String {
+        match refusal {
+            Refusal::Gone => self.either(
+                "那个程序已经退出或不再等待输入，这条消息没有发送，也没有执行。",
+                "That program has exited or stopped reading, so this was neither typed nor run.",
+            ),
+            Refusal::LineTooLong(limit) => self.either(
+                format!("终端一行最多接收 {limit} 字节，这条消息没有发送。请分行，或改为发送文件。"),
+                format!("The terminal takes at most {limit} bytes a line, so this was not typed. Split it, or send a file."),
+            ),
+            Refusal::Failed(error) => self.either(format!("输入没有送达：{error}"), format!("The input did not get through: {error}")),
+        }
+    }
+
+    pub fn note(self, note: &Note) -> String {
+        match note {
+            Note::NewShell(folder) => {
+                let folder = excerpt::visible(&folder.to_string_lossy());
+                self.either(
+                    format!("原来的 shell 已不在，这是一个新的 shell，目录是 {folder}。变量和后台任务没有保留。"),
+                    format!("The old shell was gone, so this is a new shell, in {folder}. Variables and background jobs were not kept."),
+                )
+            }
+            Note::BashrcSkipped => self.either(
+                "~/.bashrc 卡住、退出或换了别的 shell，所以这个 shell 没有加载它。",
+                "~/.bashrc hangs, exits or starts another shell, so this shell did not load it.",
+            ),
+            Note::Exited => self.either(
+                "shell 已退出，已在原目录启动新的 shell。变量和函数已重置。",
+                "The shell exited. A new shell has started in the same folder; variables and functions are reset.",
+            ),
+            Note::Lost => self.either(
+                "shell 或 tmux 被终止，命令的退出码未知。之后会使用新的 shell，变量和函数已重置。",
+                "The shell or tmux was killed, so the exit status is unknown. A new shell takes over; variables and functions are reset.",
+            ),
+            Note::Reloaded => self.either(
+                "已换成新的 bash，可以照常使用。未导出的变量和函数已重置。",
+                "A new bash has replaced the shell and is ready. Functions and unexported variables are reset.",
+            ),
+            Note::Interrupted => self.either("已中断。", "Interrupted."),
+            Note::Replaced => self.either(
+                "shell 没有响应，已换成新的 shell。变量和函数已重置。",
+                "The shell did not respond, and a new shell has replaced it. Variables and functions are reset.",
+            ),
+            Note::Incomplete => self.either("命令不完整，bash 还在等后续内容，已取消。", "The command is incomplete: bash wanted more, so it was cancelled."),
+            Note::NotRun(None) => self.either("命令没有执行。", "The command was not run."),
+            Note::NotRun(Some(cause)) => self.either(format!("命令没有执行：{cause}"), format!("The command was not run: {cause}")),
+            Note::OnlyComments => self.either("只有注释，没有执行任何命令。", "There were only comments, so nothing ran."),
+            Note::Rejected => self.either("语法有误，没有执行任何命令。", "That is a syntax error, so nothing ran."),
+            Note::Moved => self.either(
+                "shell 的目录或状态刚刚变了，命令没有执行。请确认后重新发送。",
+                "The shell's folder or state has just changed, so the command was not run. Send it again if it still applies.",
+            ),
+        }
+    }
+}
