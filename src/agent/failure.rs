@@ -172,7 +172,9 @@ fn classify(status: u16, words: &str) -> Cause {
         "欠费",
     ];
     let too_long = [
-        "too long",
+        "prompt is too long",
+        "input is too long",
+        "prompt too long",
         "context length",
         "context_length",
         "context size",
@@ -185,7 +187,7 @@ fn classify(status: u16, words: &str) -> Cause {
         "not_found",
         "not found",
         "not exist",
-        "unknown",
+        "unknown model",
         "invalid model",
         "retired",
         "supported api model",

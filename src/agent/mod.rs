@@ -11,12 +11,13 @@ mod openai;
 mod prompt;
 mod protocol;
 mod retry;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod turn;
 
-pub use failure::Failure;
 pub use history::History;
 pub use model::{Cancel, Model};
 pub use prompt::{RawCommand, Situation, shorten};
-pub use protocol::{Request, Response};
+pub use protocol::Request;
 pub use turn::{Abort, CallResult, Ending, Next, Turn};

@@ -70,8 +70,8 @@ fn decode(body: &str) -> Option<Response> {
     message.retain(|_, value| !value.is_null() && *value != json!([]));
     message.insert("role".into(), json!("assistant"));
 
-    let mut reply = Reply::default();
-    reply.text = answer_in(message.entry("content").or_insert(json!("")));
+    let content = message.entry("content").or_insert(json!(""));
+    let mut reply = Reply { text: answer_in(content), ..Reply::default() };
     let mut ids = HashSet::new();
     for wire in message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten() {
         let function = &wire["function"];
