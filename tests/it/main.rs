@@ -1,4 +1,5 @@
 //! Drives the real binary and real tmux. Telegram, NapCat and the model are fakes on loopback.
 
 mod fake;
+mod model;
 mod support;

@@ -1,0 +1,43 @@
+//! Natural language, from the API through a fake model to a real shell and back.
+
+mod failures;
+mod history;
+mod privacy;
+mod strictness;
+mod turn;
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::fake::model::{FakeModel, Wire};
+use crate::support::{Daemon, wait_until};
+
+/// Touches `started`, then runs until the test creates `go`.
+const GATED: &str = "touch started; until test -e go; do sleep 0.05; done; echo gate-$((6*7))";
+
+fn on_both_protocols(settings: &[(&str, &str)], test: impl Fn(&FakeModel, &mut Daemon)) {
+    for wire in Wire::BOTH {
+        eprintln!("protocol: {wire:?}");
+        let model = FakeModel::start(wire);
+        test(&model, &mut model.daemon(settings));
+    }
+}
+
+fn await_file(daemon: &Daemon, name: &str) {
+    wait_until(name, || daemon.home.join(name).exists());
+}
+
+/// The one stored history, found by the question in it.
+fn history_file(daemon: &Daemon, question: &str) -> PathBuf {
+    let files = daemon.files_holding(question);
+    let is_history = |file: &&str| fs::read_to_string(file).unwrap().contains("\"entries\"");
+    files.lines().find(is_history).expect("a stored history").into()
+}
+
+/// Sends `message`, whose effect comes either as its own reply or as a later one.
+#[track_caller]
+fn await_reply(daemon: &Daemon, message: &str, expected: &str) {
+    if !daemon.say(message).reply.contains(expected) {
+        daemon.later_reply(expected);
+    }
+}
