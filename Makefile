@@ -1,7 +1,7 @@
 # `make help` lists the targets.
 
 .DEFAULT_GOAL := help
-.PHONY: help run mock test lint build install dist
+.PHONY: help run mock demo eval test lint build install dist
 
 IS_ROOT := $(filter 0,$(shell id -u))
 PREFIX ?= $(if $(IS_ROOT),/usr/local,$(HOME)/.local)
@@ -28,9 +28,19 @@ export MSG
 mock: build ## Send MSG='!df -h' to the running daemon
 	@"$(BUTLER)" send -- "$${MSG:?usage: make mock MSG=TEXT}"
 
+demo: ## Play the manual's examples against a scripted model
+	@$(call need,tmux)
+	@cargo test --locked --quiet --test demo
+
+eval: ## Score the configured model on server tasks; takes TASKS='backup roll-back'
+	@$(call need,tmux)
+	@cargo test --locked --quiet --test eval -- $(TASKS)
+
 test: ## Run every test, against real tmux and fake services
 	@$(call need,tmux vim less top:procps python3 git curl script:bsdutils systemd-analyze:systemd)
 	cargo test --locked
+	cargo test --locked --test eval -- --self-check
+	cargo test --locked --test demo >/dev/null
 
 lint: ## Check formatting, clippy and the shell scripts
 	@$(call need,shellcheck)
