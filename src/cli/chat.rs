@@ -114,7 +114,8 @@ impl Chat {
         match reply {
             Ok(reply) => Ok(self.show(&reply)?),
             Err(failure) if self.client.get("/health").is_ok() => {
-                Ok(logging::print(&format!("butler: {failure}")))
+                logging::print(&format!("butler: {failure}"));
+                Ok(())
             }
             Err(failure) => Err(failure),
         }

@@ -67,12 +67,12 @@ impl Typed {
         )
     }
 
-    pub fn as_reply(self) -> Self {
+    pub fn into_reply(self) -> Self {
         Self { is_reply: true, ..self }
     }
 
     pub fn on_keypad(self) -> Self {
-        Self { from_keypad: true, ..self.as_reply() }
+        Self { from_keypad: true, ..self.into_reply() }
     }
 
     fn deliver(

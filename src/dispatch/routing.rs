@@ -122,7 +122,7 @@ impl Dispatcher {
                         Manner::Line,
                     ),
                 };
-                self.on_input(sent, typed.as_reply());
+                self.on_input(sent, typed.into_reply());
             }
             _ if self.holds_back_late_input(&sent, &message) => {}
             Message::Raw(command) if command.trim().is_empty() => {

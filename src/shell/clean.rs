@@ -18,11 +18,19 @@ const WIDE_TAIL: char = '\0';
 pub struct Cleaner {
     parser: Parser,
     page: Page,
+    /// The start of a character whose rest may be in the next chunk. `vte` can lose a byte if it
+    /// has to join the two itself.
+    partial: Vec<u8>,
 }
 
 impl Cleaner {
     pub fn feed(&mut self, bytes: &[u8]) {
-        self.parser.advance(&mut self.page, bytes);
+        self.partial.extend_from_slice(bytes);
+        let held = self.partial.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+        let whole = self.partial.len() - held;
+        self.parser
+            .advance(&mut self.page, String::from_utf8_lossy(&self.partial[..whole]).as_bytes());
+        self.partial.drain(..whole);
     }
 
     pub fn finish(mut self) -> String {
@@ -162,8 +170,6 @@ impl Perform for Page {
             b'\r' => self.column = 0,
             0x08 => self.column = self.column.saturating_sub(1),
             b'\t' => self.put('\t'),
-            // The parser hands over stray bytes in this range as 8-bit controls.
-            0x80.. => self.put(char::REPLACEMENT_CHARACTER),
             _ => {}
         }
     }

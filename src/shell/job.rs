@@ -303,10 +303,11 @@ impl Job {
     }
 
     fn end_at_prompt(&mut self, process: &Process, status: &Status) -> Outcome {
-        let mut exit_code = status.command.exit_code;
-        if matches!(self.stage, Stage::Foreign) {
-            exit_code = None;
-        } else if !status.command.started && !self.notes.contains(&Note::Interrupted) {
+        let is_own = !matches!(self.stage, Stage::Foreign);
+        if is_own && !status.command.started && !self.notes.contains(&Note::Interrupted) {
+            if status.command.incomplete {
+                return Outcome::without_output(Note::Incomplete);
+            }
             return Outcome::rejected(syntax::late_complaint(&self.command).unwrap_or_default());
         }
         if self.stop.is_some()
@@ -321,7 +322,7 @@ impl Job {
         Outcome {
             folder: process.working_folder(),
             ended_at: status.command.ended_at,
-            ..self.outcome(exit_code)
+            ..self.outcome(status.command.exit_code.filter(|_| is_own))
         }
     }
 

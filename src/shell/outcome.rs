@@ -66,7 +66,14 @@ impl Outcome {
 
     pub fn ran(&self) -> bool {
         !self.notes.iter().any(|note| {
-            matches!(note, Note::NotRun(_) | Note::OnlyComments | Note::Rejected | Note::Moved)
+            matches!(
+                note,
+                Note::NotRun(_)
+                    | Note::Incomplete
+                    | Note::OnlyComments
+                    | Note::Rejected
+                    | Note::Moved
+            )
         })
     }
 }

@@ -1,5 +1,7 @@
 //! Drives the real binary and real tmux. Telegram, NapCat and the model are fakes on loopback.
 
+mod daemon;
 mod fake;
 mod model;
 mod support;
+mod terminal;

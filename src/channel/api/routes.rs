@@ -31,6 +31,8 @@ pub enum Route {
 
 pub struct Rejection(pub u16, pub String);
 
+type Reader = fn(&Fields) -> Result<Route, Rejection>;
+
 fn bad_request(error: impl Into<String>) -> Rejection {
     Rejection(400, error.into())
 }
@@ -39,7 +41,7 @@ pub fn route(request: &mut Request, token: Option<&Secret>) -> Result<Route, Rej
     let url = request.url().to_owned();
     let (path, query) = url.split_once('?').unwrap_or((&url, ""));
     admit(request, token, path.starts_with("/api/"))?;
-    let (method, read): (_, fn(&Fields) -> Result<Route, Rejection>) = match path {
+    let (method, read): (_, Reader) = match path {
         "/health" => (Method::Get, |_| Ok(Route::Health)),
         "/ready" => (Method::Get, |_| Ok(ask(Query::Ready))),
         "/api/mock/message" => (Method::Post, message),

@@ -157,8 +157,9 @@ impl Daemon {
                 .filter(|address| address.ends_with('\n'))
         });
         self.address.pop();
-        let generated =
-            || fs::read_to_string(self.state.join("api-token")).unwrap().trim().to_owned();
+        let generated = || {
+            fs::read_to_string(self.state.join("api-token")).unwrap_or_default().trim().to_owned()
+        };
         self.token = self.env.get("BUTLER_API_TOKEN").cloned().unwrap_or_else(generated);
     }
 }

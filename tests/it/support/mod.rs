@@ -6,7 +6,7 @@ mod sandbox;
 use std::time::{Duration, Instant};
 
 pub use daemon::{Daemon, Reply};
-pub use sandbox::Sandbox;
+pub use sandbox::{Finished, Sandbox};
 
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);

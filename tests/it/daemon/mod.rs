@@ -1,0 +1,11 @@
+//! The daemon as its API and command line show it.
+
+mod api;
+mod approvals;
+mod audit;
+mod command_line;
+mod files;
+mod sessions;
+mod settings;
+mod stored;
+mod watches;

@@ -1,0 +1,103 @@
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::{Daemon, assert_contains, wait_until};
+
+fn await_runs(daemon: &Daemon, more: usize) {
+    let runs = || daemon.read("runs").lines().count();
+    let wanted = runs() + more;
+    wait_until("more checks", || runs() >= wanted);
+}
+
+#[track_caller]
+fn assert_silent(daemon: &Daemon) {
+    assert_eq!(daemon.get("/api/replies?user_id=user&wait=0").1["replies"], json!([]));
+}
+
+#[test]
+fn a_watch_alerts_once_on_failure_and_once_on_recovery_across_restarts() {
+    let mut daemon = Daemon::start(&[]);
+    let health = daemon.write("health", "");
+    assert_contains(
+        &daemon.say("/watch 1s echo >> runs; cat health").reply,
+        "Watch #1 runs every 1s",
+    );
+    daemon.begin("!sleep 600");
+    await_runs(&daemon, 2);
+    assert_silent(&daemon);
+
+    fs::remove_file(health).unwrap();
+    assert_contains(&daemon.later_reply("Watch #1 is failing (exit 1)").reply, "No such file");
+    daemon.restart();
+    await_runs(&daemon, 2);
+    assert_silent(&daemon);
+    assert_contains(&daemon.say("/watch").reply, "🔴 #1 every 1s: echo >> runs");
+
+    daemon.write("health", "");
+    daemon.later_reply("Watch #1 has recovered");
+    assert_contains(&daemon.say_as("other", "/unwatch 1").reply, "no watch #1");
+    assert_contains(&daemon.say("/unwatch 1").reply, "Removed watch #1");
+    daemon.restart();
+    assert_contains(&daemon.say("/watch").reply, "no watches");
+}
+
+#[test]
+fn a_slow_check_never_overlaps_itself_and_times_out() {
+    let daemon = Daemon::start(&[]);
+    daemon.say("/watch 1s echo $$ >> runs; sleep 600");
+    daemon.later_reply("timed out after 10s");
+    daemon.say("/unwatch 1");
+    let runs = daemon.read("runs");
+    assert!(runs.lines().count() <= 2, "{runs}");
+    assert!(
+        fs::read(format!("/proc/{}/cmdline", runs.lines().next().unwrap()))
+            .unwrap_or_default()
+            .is_empty()
+    );
+}
+
+#[test]
+fn watches_pass_the_guard_and_are_limited() {
+    let daemon = Daemon::start(&[]);
+    for (message, expected) in [
+        ("/watch 5 true", "Usage"),
+        ("/watch 0s true", "Usage"),
+        ("/watch 5m", "Usage"),
+        ("/watch 5m if", "syntax error"),
+    ] {
+        assert_contains(&daemon.say(message).reply, expected);
+    }
+    let file = daemon.write("doomed/file", "");
+    assert_eq!(daemon.say("/watch 1h rm -rf doomed").mode, "pending_approval");
+    daemon.say("n");
+    assert_contains(&daemon.say("/watch").reply, "no watches");
+    daemon.say("/watch 1h rm -rf doomed");
+    assert_contains(&daemon.say("y").reply, "Watch #1");
+    wait_until("the approved check", || !file.exists());
+    (2..=10).for_each(|number| {
+        assert_contains(&daemon.say("/watch 1h true").reply, &format!("Watch #{number} "))
+    });
+    assert_contains(&daemon.say("/watch 1h true").reply, "10 a user");
+}
+
+#[test]
+fn a_watch_stops_when_its_owner_loses_access() {
+    let mut daemon = Daemon::start(&[("BUTLER_ALLOWED_USERS", "listed")]);
+    daemon.say(daemon.run(&["pair"], "").stdout.trim());
+    for user in ["user", "listed"] {
+        assert_contains(
+            &daemon.say_as(user, &format!("/watch 1h echo {user}-check")).reply,
+            "Watch #",
+        );
+    }
+    let stored = |daemon: &Daemon| {
+        fs::read_to_string(daemon.state.join("watches.json")).unwrap().matches("-check").count()
+    };
+    daemon.run(&["unpair", "user"], "");
+    assert_eq!(stored(&daemon), 1);
+    daemon.sandbox.env.insert("BUTLER_ALLOWED_USERS".into(), "someone-else".into());
+    daemon.restart();
+    daemon.say_as("local", "/id");
+    assert_eq!(stored(&daemon), 0);
+}
