@@ -20,6 +20,10 @@ sentences! {
     }
     file_not_sent_empty() { "文件是空的", "the file is empty" }
     file_not_sent_backlog() { "积压的消息太多", "too much was waiting to be sent" }
+    file_not_sent_unconfirmed() {
+        "QQ 迟迟没有确认，文件也可能稍后送达",
+        "QQ did not confirm it in time, though it may still arrive"
+    }
     download_too_large(limit: &str) {
         "文件太大，这里最多能接收 {limit}。",
         "The file is too large: the limit here is {limit}."

@@ -5,9 +5,11 @@ use serde_json::{Value, json};
 use super::link::{Error, Link, STREAMED_FILE};
 use crate::channel::Chat;
 use crate::channel::outgoing::{Contents, Courier, Piece, Undelivered};
+use crate::text::Lang;
 
 pub struct QqCourier {
     pub link: Link,
+    pub lang: Lang,
 }
 
 impl Courier for QqCourier {
@@ -39,6 +41,9 @@ impl Courier for QqCourier {
         match outcome {
             Ok(_) => Ok(()),
             // The send goes on after a timeout, so another would arrive twice.
+            Err(Error::Unconfirmed) if matches!(piece, Piece::File { .. }) => {
+                Err(Undelivered::Refused(self.lang.file_not_sent_unconfirmed()))
+            }
             Err(Error::Unconfirmed) => {
                 log::warn!("qq: a message to {} was not confirmed, and may not arrive", chat.id);
                 Ok(())

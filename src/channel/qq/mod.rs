@@ -40,7 +40,8 @@ pub fn start(
     let cannot_start = |error| format!("cannot start the qq channel: {error}");
     let (link, requests) = link::pair().map_err(cannot_start)?;
     let agent = settings.route.agent(CONNECT_TIMEOUT)?;
-    let outbox = Outbox::start("qq", &LIMITS, lang, Arc::new(QqCourier { link: link.clone() }))?;
+    let outbox =
+        Outbox::start("qq", &LIMITS, lang, Arc::new(QqCourier { link: link.clone(), lang }))?;
     let reader = Reader { link, agent, lang, deliver };
     let (settings, health) = (settings.clone(), outbox.clone());
     threads::spawn_permanent("qq-socket", move || {

@@ -74,6 +74,7 @@ struct Unanswered {
 /// An action that is going out in fragments, so that its file is never in memory whole.
 struct Upload {
     echo: String,
+    deadline: Instant,
     contents: Box<dyn Read + Send>,
     /// The JSON that follows the contents.
     ending: String,
@@ -108,6 +109,9 @@ impl<'a> Connection<'a> {
                     return Err(unreachable(&"it went silent"));
                 }
                 self.probe()?;
+            }
+            if self.upload.as_ref().is_some_and(|upload| Instant::now() > upload.deadline) {
+                return Err(unreachable(&"it stopped taking a file"));
             }
             let is_congested = self.write(requests)?;
             if has_more {
@@ -148,6 +152,10 @@ impl<'a> Connection<'a> {
         } else if frame["notice_type"] == "bot_offline" {
             self.set_online(false);
         } else if frame.get("post_type").is_some() {
+            // Without heartbeats, this may be the only sign of a new login.
+            if frame["post_type"] == "message" {
+                self.set_online(true);
+            }
             self.reader.take(&frame);
         } else if frame["echo"] == PROBE_ECHO {
             self.set_online(frame["data"]["online"] != false);
@@ -184,7 +192,7 @@ impl<'a> Connection<'a> {
         let opening = format!("\"file\":\"{STREAMED_FILE}");
         if let Some((file, position)) = file.zip(text.find(&opening)) {
             let ending = text.split_off(position + opening.len());
-            self.upload = Some(Upload { echo, contents: file.reader(), ending });
+            self.upload = Some(Upload { echo, deadline, contents: file.reader(), ending });
         }
         self.send(text, Data::Text, self.upload.is_none())
     }
