@@ -27,6 +27,8 @@ pub trait ChatChannel: Send + Sync {
     fn show_typing(&self, _chat: Chat) {}
     /// Removes a message of the user's that held a password, if the channel can.
     fn erase(&self, _chat: Chat, _message_id: i64) {}
+    /// Takes the buttons off an approval that is no longer pending, if the channel has any.
+    fn close_approval(&self, _chat: Chat, _id: &str) {}
     /// The largest [`Attachment::File`] that it can send.
     fn max_file_bytes(&self) -> u64;
     /// Whether replies are still waiting to be sent; shutdown gives them a moment.

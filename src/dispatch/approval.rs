@@ -10,7 +10,7 @@ use super::routing::Sent;
 use super::turn::{Phase, Turn};
 use crate::agent::Abort;
 use crate::audit::{Decision, Entry, Event};
-use crate::channel::{Controls, Facts, Mode, Origin, Part, Reply, Upload};
+use crate::channel::{Address, Controls, Facts, Mode, Origin, Part, Reply, Upload};
 use crate::config::Secret;
 use crate::guard::{Author, Held, Prompt};
 use crate::session::SessionKey;
@@ -151,6 +151,7 @@ impl Dispatcher {
         if !approved {
             return self.refuse_approval(approval, Decision::Denied, Some(sent.origin));
         }
+        self.remove_buttons(&approval);
         let mut turn = approval
             .turn
             .filter(|_| approval.blocks_turn())
@@ -202,6 +203,7 @@ impl Dispatcher {
         for approval in
             self.approvals.extract_if(.., |approval| is_moot(approval)).collect::<Vec<_>>()
         {
+            self.remove_buttons(&approval);
             self.audit_refusal(&approval, Decision::Withdrawn);
             self.show_next_approval(&approval.key.user);
         }
@@ -214,6 +216,7 @@ impl Dispatcher {
         decision: Decision,
         answerer: Option<Origin>,
     ) {
+        self.remove_buttons(&approval);
         self.audit_refusal(&approval, decision);
         let text = self.refusal_text(&approval, decision);
         match approval
@@ -237,6 +240,16 @@ impl Dispatcher {
             }
         }
         self.show_next_approval(&approval.key.user);
+    }
+
+    /// On the scribe's thread, so that it cannot overtake the question.
+    fn remove_buttons(&self, approval: &Approval) {
+        if let Address::Chat(chat) = approval.audience.address
+            && let Some(channel) = self.outlets.chat(chat.channel).cloned()
+        {
+            let id = approval.id.clone();
+            self.scribe.then(move |_| channel.close_approval(chat, &id));
+        }
     }
 
     fn refusal_text(&self, approval: &Approval, decision: Decision) -> String {

@@ -49,18 +49,21 @@ impl Layout {
         pieces
     }
 
-    /// One short message: the start of each part, but the end of any output.
+    /// One message. What does not fit is the oldest: the start of the earlier parts.
     pub fn progress(self, reply: &Reply) -> Message {
-        let share = self.page / 2 / reply.parts.len().max(1);
+        let mut room = self.page.saturating_sub(reply.parts.len());
+        let mut ends = Vec::new();
+        for part in reply.parts.iter().rev() {
+            let (end, _) = printed(part.as_str(), room * 3 / 4, excerpt::tail);
+            room -= end.len();
+            ends.push((part, end));
+        }
         let mut body = Styled::default();
-        for part in &reply.parts {
-            let start = excerpt::head(part.as_str(), share);
-            let ellipsis = if start.len() < part.as_str().len() { "…" } else { "" };
+        for (part, end) in ends.iter().rev() {
             match part {
-                Part::Text(_) => body.add_line(&format!("{start}{ellipsis}")),
-                Part::Markdown(_) => markdown::render(&format!("{start}{ellipsis}"), &mut body),
-                Part::Code(_) => body.add_block(&format!("{start}{ellipsis}")),
-                Part::Output(output) => body.add_block(&printed(output, share, excerpt::tail).0),
+                Part::Text(_) => body.add_line(end),
+                Part::Markdown(_) => markdown::render(end, &mut body),
+                Part::Code(_) | Part::Output(_) => body.add_block(end),
             }
         }
         let body = body.pages(self.page).into_iter().next().unwrap_or_else(|| Styled::plain("…"));
@@ -205,8 +208,7 @@ mod tests {
     #[test]
     fn progress_shows_the_end_of_the_output() {
         let output = "old\n".repeat(9000) + "newest";
-        let text =
-            LAYOUT.progress(&Reply::text("Running").with(Part::Output(output.into()))).body.text;
-        assert!(text.starts_with("Running\n") && text.ends_with("newest") && text.len() < 500);
+        let text = LAYOUT.progress(&Reply::text("Running").with(Part::Code(output))).body.text;
+        assert!(text.starts_with("Running\n") && text.ends_with("newest") && text.len() < 1000);
     }
 }

@@ -51,6 +51,11 @@ impl Outbox {
         self.change(|queue| queue.add_first(chat, piece, Instant::now()));
     }
 
+    /// Behind them.
+    pub fn send_last(&self, chat: Chat, piece: Piece) {
+        self.change(|queue| queue.add_last(chat, piece, Instant::now()));
+    }
+
     /// At once or not at all.
     pub fn send_urgently(&self, chat: Chat, piece: Piece) {
         self.change(|queue| queue.add_urgent(chat, piece));

@@ -27,7 +27,8 @@ pub enum Piece {
     Typing,
     /// Deletes the message with this id.
     Erase(i64),
-    RemoveButtons(i64),
+    /// Takes the buttons off the question with this approval id.
+    CloseApproval(String),
     /// Tells the client that the button press with this id has arrived.
     Acknowledge(String),
 }

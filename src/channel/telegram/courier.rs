@@ -7,27 +7,34 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Error};
 use super::buttons;
-use crate::channel::Chat;
 use crate::channel::outgoing::{
     Contents, Courier, Message, Piece, Style, Styled, Undelivered, utf16_length,
 };
+use crate::channel::{Chat, Controls};
 use crate::text::Lang;
 
 /// Telegram ignores any beyond these.
 const MAX_ENTITIES: usize = 100;
-const MAX_LIVE_MESSAGES: usize = 256;
+const MAX_OPEN_MESSAGES: usize = 256;
 
 pub struct TelegramCourier {
     api: Arc<Api>,
     lang: Lang,
-    live: Mutex<VecDeque<Live>>,
+    /// Newest first.
+    open: Mutex<VecDeque<Open>>,
 }
 
-/// The message that shows the progress of some work.
-struct Live {
+/// A message that has yet to be edited or deleted.
+struct Open {
     chat_id: i64,
-    token: u64,
+    purpose: Purpose,
     message_id: i64,
+}
+
+#[derive(PartialEq)]
+enum Purpose {
+    Progress(u64),
+    Approval(String),
 }
 
 impl Courier for TelegramCourier {
@@ -53,13 +60,17 @@ impl Courier for TelegramCourier {
 
 impl TelegramCourier {
     pub fn new(api: Arc<Api>, lang: Lang) -> Self {
-        Self { api, lang, live: Mutex::default() }
+        Self { api, lang, open: Mutex::default() }
     }
 
     fn perform(&self, chat: Chat, piece: &Piece) -> Result<(), Error> {
         match piece {
             Piece::Text(message) => {
-                self.show_text(chat, message, message.replacing, false).map(drop)
+                let shown = self.show_text(chat, message, message.replacing, false)?;
+                if let Controls::Approval { id } = &message.controls {
+                    self.remember(chat, Purpose::Approval(id.clone()), shown);
+                }
+                Ok(())
             }
             Piece::Picture { png, message, .. } => self.show_picture(chat, png, message),
             Piece::File { name, contents } => {
@@ -70,11 +81,10 @@ impl TelegramCourier {
             }
             Piece::Progress(token, message) => self.show_progress(chat, *token, message),
             Piece::EndProgress(token) => {
-                if let Some(message_id) = self.live_message(chat, *token) {
-                    self.tidy("deleteMessage", chat, message_id)?;
-                }
-                self.forget_live_message(chat, *token);
-                Ok(())
+                self.close("deleteMessage", chat, Purpose::Progress(*token))
+            }
+            Piece::CloseApproval(id) => {
+                self.close("editMessageReplyMarkup", chat, Purpose::Approval(id.clone()))
             }
             Piece::Typing => {
                 let mut parameters = destination(chat);
@@ -84,7 +94,6 @@ impl TelegramCourier {
             Piece::Erase(message_id) => {
                 self.api.call("deleteMessage", &target(chat, *message_id)).map(drop)
             }
-            Piece::RemoveButtons(id) => self.tidy("editMessageReplyMarkup", chat, *id),
             Piece::Acknowledge(id) => {
                 self.api.call("answerCallbackQuery", &json!({"callback_query_id": id})).map(drop)
             }
@@ -149,13 +158,17 @@ impl TelegramCourier {
 
     /// Progress makes no sound: the phone rings for the result.
     fn show_progress(&self, chat: Chat, token: u64, message: &Message) -> Result<(), Error> {
-        let shown = self.show_text(chat, message, self.live_message(chat, token), true)?;
-        self.forget_live_message(chat, token);
-        let mut live = self.live();
-        live.truncate(MAX_LIVE_MESSAGES - 1);
-        if let Some(message_id) = shown {
-            live.push_front(Live { chat_id: chat.id, token, message_id });
+        let purpose = Purpose::Progress(token);
+        let shown = self.show_text(chat, message, self.recall(chat, &purpose), true)?;
+        self.remember(chat, purpose, shown);
+        Ok(())
+    }
+
+    fn close(&self, method: &str, chat: Chat, purpose: Purpose) -> Result<(), Error> {
+        if let Some(message_id) = self.recall(chat, &purpose) {
+            self.tidy(method, chat, message_id)?;
         }
+        self.remember(chat, purpose, None);
         Ok(())
     }
 
@@ -171,17 +184,25 @@ impl TelegramCourier {
         parameters
     }
 
-    fn live_message(&self, chat: Chat, token: u64) -> Option<i64> {
-        let live = self.live();
-        live.iter().find(|it| (it.chat_id, it.token) == (chat.id, token)).map(|it| it.message_id)
+    fn recall(&self, chat: Chat, purpose: &Purpose) -> Option<i64> {
+        let open = self.open();
+        open.iter()
+            .find(|it| it.chat_id == chat.id && it.purpose == *purpose)
+            .map(|it| it.message_id)
     }
 
-    fn forget_live_message(&self, chat: Chat, token: u64) {
-        self.live().retain(|it| (it.chat_id, it.token) != (chat.id, token));
+    /// Sets which message serves this purpose, if any still does.
+    fn remember(&self, chat: Chat, purpose: Purpose, message_id: Option<i64>) {
+        let mut open = self.open();
+        open.retain(|it| it.chat_id != chat.id || it.purpose != purpose);
+        if let Some(message_id) = message_id {
+            open.truncate(MAX_OPEN_MESSAGES - 1);
+            open.push_front(Open { chat_id: chat.id, purpose, message_id });
+        }
     }
 
-    fn live(&self) -> MutexGuard<'_, VecDeque<Live>> {
-        self.live.lock().unwrap_or_else(PoisonError::into_inner)
+    fn open(&self) -> MutexGuard<'_, VecDeque<Open>> {
+        self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

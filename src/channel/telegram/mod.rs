@@ -80,6 +80,10 @@ impl ChatChannel for Telegram {
         self.outbox.send_first(chat, Piece::Erase(message_id));
     }
 
+    fn close_approval(&self, chat: Chat, id: &str) {
+        self.outbox.send_last(chat, Piece::CloseApproval(id.to_owned()));
+    }
+
     fn max_file_bytes(&self) -> u64 {
         MAX_FILE_BYTES
     }

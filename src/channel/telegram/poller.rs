@@ -11,7 +11,7 @@ use super::paste::{self, Pastes};
 use super::taken::Taken;
 use super::update::{self, Reader};
 use crate::channel::outgoing::{Outbox, Piece};
-use crate::channel::{Body, Deliver, Incoming, Press, backoff};
+use crate::channel::{Deliver, Incoming, backoff};
 use crate::text::{COMMANDS, Lang};
 
 /// Short enough for the idle limits of common proxies.
@@ -156,12 +156,7 @@ impl Poller {
     fn acknowledge(&self, query: &Value) -> Option<Incoming> {
         let chat = update::chat(&query["message"])?;
         self.outbox.send_urgently(chat, Piece::Acknowledge(query["id"].as_str()?.to_owned()));
-        let press = update::press(query)?;
-        // In a group anyone can press, and must not take the buttons from their owner.
-        if !chat.is_group && matches!(press.body, Body::Press(Press::Answer { .. })) {
-            self.outbox.send_urgently(chat, Piece::RemoveButtons(press.message_id?));
-        }
-        Some(press)
+        update::press(query)
     }
 
     fn register_menu(&mut self) {

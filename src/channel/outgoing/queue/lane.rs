@@ -9,11 +9,6 @@ use crate::channel::outgoing::{Limits, Message, Piece, Undelivered};
 use crate::channel::{Chat, backoff};
 use crate::text::Lang;
 
-/// A reply that comes sooner than this needs no sign, and is not held up by one.
-const TYPING_DELAY: Duration = Duration::from_millis(400);
-/// Telegram shows the sign for five seconds.
-const TYPING_RENEWAL: Duration = Duration::from_secs(5);
-const TYPING_SIGNS: u32 = 12;
 const MAX_WORKS: usize = 32;
 /// Work that never concludes is forgotten after this long without a report.
 const WORK_LIFETIME: Duration = Duration::from_secs(24 * 3600);
@@ -24,7 +19,8 @@ pub struct Lane {
     chat: Chat,
     limits: &'static Limits,
     works: VecDeque<Work>,
-    typing: Option<Typing>,
+    /// Where the typing sign is wanted.
+    typing: Option<Chat>,
     in_flight: Option<Kind>,
     /// Replies that were dropped, of which the user has not been told.
     lost: usize,
@@ -41,12 +37,6 @@ struct Work {
     unshown: Option<Message>,
     shown: u32,
     due: Instant,
-}
-
-struct Typing {
-    chat: Chat,
-    due: Instant,
-    signs_left: u32,
 }
 
 impl Lane {
@@ -102,8 +92,8 @@ impl Lane {
         }
     }
 
-    pub fn show_typing(&mut self, chat: Chat, now: Instant) {
-        self.typing = Some(Typing { chat, due: now + TYPING_DELAY, signs_left: TYPING_SIGNS });
+    pub fn show_typing(&mut self, chat: Chat) {
+        self.typing = Some(chat);
     }
 
     pub fn resume(&mut self, now: Instant) {
@@ -130,11 +120,8 @@ impl Lane {
         let due = match self.waiting.front() {
             _ if self.in_flight.is_some() => None,
             Some(parcel) if parcel.is_paced => Some(self.paced_at),
-            _ if self.has_backlog() => Some(open_at),
-            _ => {
-                let progress = self.next_work().map(|(_, due)| due);
-                progress.into_iter().chain(self.typing.as_ref().map(|typing| typing.due)).min()
-            }
+            _ if self.has_backlog() || self.typing.is_some() => Some(open_at),
+            _ => self.next_work().map(|(_, due)| due),
         };
         due.map(|due| due.max(open_at))
     }
@@ -147,8 +134,7 @@ impl Lane {
             self.waiting.push_front(Parcel::new(self.chat, apology, Kind::Apology));
         }
         let parcel = self.waiting.pop_front();
-        let parcel =
-            parcel.or_else(|| self.take_progress(now)).or_else(|| self.take_typing(now))?;
+        let parcel = parcel.or_else(|| self.take_progress(now)).or_else(|| self.take_typing())?;
         self.in_flight = Some(parcel.kind);
         Some(parcel)
     }
@@ -170,11 +156,8 @@ impl Lane {
         Some(Parcel::new(work.chat, piece, Kind::Passing))
     }
 
-    fn take_typing(&mut self, now: Instant) -> Option<Parcel> {
-        let Typing { chat, signs_left, .. } = self.typing.take()?;
-        let renewed = Typing { chat, due: now + TYPING_RENEWAL, signs_left: signs_left - 1 };
-        self.typing = Some(renewed).filter(|typing| typing.signs_left > 0);
-        Some(Parcel::new(chat, Piece::Typing, Kind::Passing))
+    fn take_typing(&mut self) -> Option<Parcel> {
+        self.typing.take().map(|chat| Parcel::new(chat, Piece::Typing, Kind::Passing))
     }
 
     pub fn settle(

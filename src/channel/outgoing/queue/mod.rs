@@ -88,6 +88,11 @@ impl Queue {
         self.shed();
     }
 
+    pub fn add_last(&mut self, chat: Chat, piece: Piece, now: Instant) {
+        self.lane(chat, now).append(chat, vec![piece]);
+        self.shed();
+    }
+
     pub fn add_urgent(&mut self, chat: Chat, piece: Piece) {
         if self.urgent.len() < MAX_URGENT {
             self.urgent.push_back((chat, piece));
@@ -95,7 +100,7 @@ impl Queue {
     }
 
     pub fn show_typing(&mut self, chat: Chat, now: Instant) {
-        self.lane(chat, now).show_typing(chat, now);
+        self.lane(chat, now).show_typing(chat);
     }
 
     /// The service is back: nothing needs to sit out the rest of its back-off.

@@ -178,13 +178,13 @@ fn one_file_moves_at_a_time_while_text_passes() {
 }
 
 #[test]
-fn typing_is_skipped_for_a_quick_reply_and_ends_by_itself() {
+fn typing_is_skipped_once_the_reply_is_there() {
     let mut bench = Bench::new();
     bench.queue.show_typing(chat(1), bench.now);
     bench.add(1, "quick", Placement::New);
     assert_eq!(bench.drain(), ["0 quick"]);
     bench.queue.show_typing(chat(1), bench.now);
-    assert_eq!(bench.drain().last().unwrap(), "55 typing");
+    assert_eq!(bench.drain(), ["0 typing"]);
 }
 
 #[test]
