@@ -52,6 +52,8 @@ pub struct Record {
     pub calls: Vec<Call>,
     /// Why calls were rejected as the real service would have. Injected faults are not listed.
     pub rejections: Vec<String>,
+    /// Calls or connections that were turned away for their token.
+    pub wrong_tokens: usize,
     /// Each is used up by the first call of its method.
     pub planned_faults: VecDeque<(&'static str, Fault)>,
     /// Decides the fate of every call for which no fault is planned.

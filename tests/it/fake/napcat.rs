@@ -3,7 +3,7 @@
 #[path = "napcat/actions.rs"]
 mod actions;
 
-use std::io::{ErrorKind, Read, Write};
+use std::io::{BufReader, ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::os::unix::net::UnixStream;
 use std::sync::mpsc::{self, Sender};
@@ -18,7 +18,7 @@ use tungstenite::protocol::WebSocketConfig;
 use tungstenite::{Error, Message, WebSocket};
 
 use super::chat::{Fault, File, Record, Shown, unix_seconds};
-use super::http::{Listener, Response};
+use super::http::{Listener, Response, read_request};
 use super::tls::Authority;
 
 pub const TOKEN: &str = "fake-napcat-token";
@@ -61,13 +61,14 @@ impl NapCat {
                 None => serve(stream, &tcp, &for_socket),
             };
         });
-        let files = Listener::http(move |request| {
+        let files = Listener::start(move |mut stream| {
+            let Ok(request) = read_request(&mut BufReader::new(&stream)) else { return };
             let mut state = for_files.lock().unwrap();
             let is_cut = state.record.admit("download", &Value::Null).is_some();
-            let mut whole =
-                Response::new(200, &[], &state.files[request.path[1..].parse::<usize>().unwrap()]);
-            whole.0.truncate(if is_cut { 0 } else { usize::MAX });
-            whole
+            let file = &state.files[request.path[1..].parse::<usize>().unwrap()];
+            let Response(bytes) = Response::new(200, &[("connection", "close")], file);
+            drop(state);
+            let _ = stream.write_all(&bytes[..bytes.len() / if is_cut { 2 } else { 1 }]);
         });
         state.lock().unwrap().file_server = format!("http://{}", files.address);
         Self { url: format!("{scheme}://{}", socket.address), state, _listeners: [socket, files] }
@@ -175,6 +176,7 @@ fn serve(stream: impl Read + Write, tcp: &TcpStream, state: &Mutex<State>) -> Op
             .ok()?;
     state.lock().unwrap().connections += 1;
     if !has_token {
+        state.lock().unwrap().record.wrong_tokens += 1;
         send(&mut socket, &actions::reply(&Value::Null, Err((1403, "token验证失败".into()))))?;
         return socket.close(None).ok();
     }

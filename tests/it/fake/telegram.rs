@@ -163,6 +163,7 @@ impl Shared {
         let download = request.path.strip_prefix(&format!("/file/bot{TOKEN}/documents/"));
         let method = request.path.strip_prefix(&format!("/bot{TOKEN}/"));
         let Some(method) = method.or(download.map(|_| "download")) else {
+            self.state.lock().unwrap().record.wrong_tokens += 1;
             return failure((401, "Unauthorized".into()));
         };
         let (parameters, files) = methods::parameters(request);
