@@ -6,6 +6,7 @@ use std::net::{TcpStream, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Instant;
 
+use rustls::crypto::aws_lc_rs;
 use rustls::{ClientConfig, RootCertStore};
 use serde_json::{Value, json};
 use tungstenite::protocol::WebSocketConfig;
@@ -116,10 +117,12 @@ fn private_trust(settings: &QqSettings) -> Result<Option<Connector>, String> {
     if settings.url.scheme_str() != Some("wss") {
         return Ok(None);
     }
-    Ok(settings.route.roots()?.map(|roots| {
-        let mut store = RootCertStore::empty();
-        store.add_parsable_certificates(roots.iter().map(|root| root.der().into()));
-        let config = ClientConfig::builder().with_root_certificates(store).with_no_client_auth();
-        Connector::Rustls(Arc::new(config))
-    }))
+    let Some(roots) = settings.route.roots()? else { return Ok(None) };
+    let mut store = RootCertStore::empty();
+    store.add_parsable_certificates(roots.iter().map(|root| root.der().into()));
+    let builder = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into());
+    let builder =
+        builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
+    let config = builder.with_root_certificates(store).with_no_client_auth();
+    Ok(Some(Connector::Rustls(Arc::new(config))))
 }

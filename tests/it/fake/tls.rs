@@ -4,6 +4,7 @@ use std::net::TcpStream;
 use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::crypto::aws_lc_rs;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 #[derive(Clone)]
@@ -22,8 +23,11 @@ impl Authority {
         let key = KeyPair::generate().unwrap();
         let server = CertificateParams::new(["localhost".into(), "127.0.0.1".into()]).unwrap();
         let chain = vec![server.signed_by(&key, &root).unwrap().der().clone()];
-        let config =
-            ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key.into());
+        let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(chain, key.into());
         Self { pem: root.pem(), config: Arc::new(config.unwrap()) }
     }
 
