@@ -19,7 +19,7 @@ pub const SUBCOMMAND: Subcommand = Subcommand {
     name: "chat",
     usage: "[--user ID]",
     help: "Chat with the daemon here, running one if there is none\n\
-           Each line is a message; end a line with \\ to go on in the next. Ctrl-D leaves.\n\
+           Each line is a message; a command that ends in \\ goes on in the next. Ctrl-D leaves.\n\
            From a pipe, it waits for the last results before it exits.",
     options: &["user="],
     max_words: 0,
@@ -83,9 +83,8 @@ impl Chat {
         let mut message = String::new();
         for line in io::stdin().lock().split(b'\n') {
             message += String::from_utf8_lossy(&line?).trim_end_matches('\r');
-            if message.ends_with(" \\") || message.ends_with("\n\\") {
-                message.truncate(message.len() - 1);
-                message = message.trim_end_matches(' ').to_owned() + "\n";
+            if message.starts_with(['!', '！']) && message.ends_with('\\') {
+                message.push('\n');
                 continue;
             }
             self.send(&std::mem::take(&mut message))?;

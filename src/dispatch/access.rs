@@ -33,6 +33,11 @@ impl Access {
         *everyone || has_token || users.contains(user) || self.paired.contains(user)
     }
 
+    /// Whether replies for this user may still go there.
+    pub fn admits_at(&self, user: &UserId, address: &Address) -> bool {
+        self.admits(user, address.channel()) && self.listens_at(address)
+    }
+
     /// False for a group that is not listed.
     pub fn listens_at(&self, address: &Address) -> bool {
         match address {

@@ -286,10 +286,6 @@ impl Dispatcher {
             .and_then(|token| self.take_turn(&key, token))
         {
             Some(mut turn) => {
-                // The question shows the command as repaired.
-                turn.notices.retain(|notice| {
-                    !matches!(notice, Part::Code(_)) && notice.as_str() != self.lang.repaired()
-                });
                 self.announce(&mut turn, question);
                 self.park(turn);
             }
@@ -342,6 +338,7 @@ impl Dispatcher {
             mode: Mode::PendingApproval,
             command,
             approval_id: Some(approval.id.clone()),
+            running: matches!(approval.subject, Subject::Input(..)),
             ..Facts::default()
         };
         reply.with(Part::Text(details.join("\n")))

@@ -31,8 +31,7 @@ pub struct Candidate {
 }
 
 enum Judged {
-    Flawed(Flaw),
-    Ruled { ruling: Ruling, stakes: Option<Stakes>, folder: PathBuf, notes: Vec<Note> },
+    Ready { folder: PathBuf, notes: Vec<Note>, ruling: Result<(Ruling, Option<Stakes>), Flaw> },
     NotYet { preparation: Box<Preparation>, candidate: Candidate, occupied: bool },
     NoShell(String),
 }
@@ -73,16 +72,14 @@ fn judge(mut preparation: Box<Preparation>, candidate: Candidate, guard: &Guard)
         Readiness::Occupied => return Judged::NotYet { preparation, candidate, occupied: true },
         Readiness::Failed(cause) => return Judged::NoShell(cause),
     };
-    if let Err(flaw) = syntax::check(&candidate.text) {
-        return Judged::Flawed(flaw);
-    }
-    let ruling = guard.screen(candidate.text, candidate.author, &folder);
-    let only_reads =
-        matches!(&ruling, Ruling::Cleared(cleared) if cleared.verdict() == Verdict::Read);
-    let lost_its_folder = preparation.lost_folder(&folder) && !only_reads;
-    let (ruling, stakes) =
-        weigh(ruling, candidate.doubt.or(lost_its_folder.then_some(text::FOLDER_GONE)));
-    Judged::Ruled { ruling, stakes, folder, notes }
+    let ruling = syntax::check(&candidate.text).map(|()| {
+        let ruling = guard.screen(candidate.text, candidate.author, &folder);
+        let only_reads =
+            matches!(&ruling, Ruling::Cleared(cleared) if cleared.verdict() == Verdict::Read);
+        let lost_its_folder = preparation.lost_folder(&folder) && !only_reads;
+        weigh(ruling, candidate.doubt.or(lost_its_folder.then_some(text::FOLDER_GONE)))
+    });
+    Judged::Ready { folder, notes, ruling }
 }
 
 impl Dispatcher {
@@ -133,20 +130,19 @@ impl Dispatcher {
             Judged::NoShell(cause) => {
                 self.conclude(turn, None, Outcome::without_output(Note::NotRun(Some(cause))))
             }
-            Judged::Flawed(Flaw::Empty) => {
-                self.conclude(turn, None, Outcome::without_output(Note::OnlyComments))
-            }
-            Judged::Flawed(Flaw::Syntax(message)) => {
-                self.conclude(turn, None, Outcome::rejected(message))
-            }
-            Judged::Ruled { ruling, stakes, folder, notes } => {
+            Judged::Ready { folder, notes, ruling } => {
+                if turn.model.is_none() && matches!(ruling, Ok((Ruling::Held(_), _))) {
+                    // The question will show the command as repaired.
+                    turn.notices.clear();
+                }
                 turn.notices.extend(notes.iter().map(|note| Part::Text(self.lang.note(note))));
                 self.set_folder(&turn.key, &folder);
                 match ruling {
-                    Ruling::Cleared(cleared) => self.launch(turn, cleared, folder, false),
-                    Ruling::Held(held) => {
+                    Ok((Ruling::Cleared(cleared), _)) => self.launch(turn, cleared, folder, false),
+                    Ok((Ruling::Held(held), stakes)) => {
                         self.hold_turn(turn, Subject::Command(held), folder, stakes)
                     }
+                    Err(flaw) => self.conclude(turn, None, flaw.into()),
                 }
             }
         }

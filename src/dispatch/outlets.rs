@@ -77,7 +77,7 @@ impl Dispatcher {
         mut reply: Reply,
     ) {
         let audience = audience.into();
-        if self.access.admits(&key.user, audience.address.channel()) || !audience.calls.is_empty() {
+        if self.access.admits_at(&key.user, &audience.address) || !audience.calls.is_empty() {
             reply.facts.session_id = Some(key.name());
             self.send(audience, reply);
         }

@@ -191,7 +191,7 @@ impl Dispatcher {
         let source =
             turn.running().map(|running| (running.transcript.clone(), running.standing.seen));
         let (outlets, audience) = (self.outlets.clone(), turn.audience.address.clone());
-        if self.access.admits(&turn.key.user, audience.channel()) {
+        if self.access.admits_at(&turn.key.user, &audience) {
             // On the scribe's thread, so that progress can never follow the result.
             self.scribe.then(move |_| {
                 let output = source

@@ -109,7 +109,7 @@ impl Dispatcher {
                     format!("\n• #{} {}", record.session.number, excerpt::headline(&record.command))
                 }));
             }
-            if let Some(address) = address.filter(|address| self.access.listens_at(address)) {
+            if let Some(address) = address {
                 self.send_in(
                     &known.account.key(known.account.current),
                     Origin::from(address),

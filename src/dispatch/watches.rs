@@ -317,9 +317,7 @@ impl Dispatcher {
 
     pub(super) fn drop_watches_of_strangers(&mut self) {
         let before = self.watches.watches.len();
-        self.watches
-            .watches
-            .retain(|watch| self.access.admits(&watch.user, watch.address.channel()));
+        self.watches.watches.retain(|watch| self.access.admits_at(&watch.user, &watch.address));
         if self.watches.watches.len() < before {
             self.store_watches();
         }

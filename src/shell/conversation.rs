@@ -12,6 +12,7 @@ const LOOK_BYTES: u64 = 4096;
 const REACTION_TIME: Duration = Duration::from_millis(400);
 /// A screen that repaints without pause is shown as it is after this long.
 const RESTLESS_AFTER: Duration = Duration::from_millis(1200);
+const PASSWORD_CHECK_TIME: Duration = Duration::from_secs(4);
 const FIRST_UNASKED_GAP: Duration = Duration::from_secs(1);
 const MAX_UNASKED_GAP: Duration = Duration::from_secs(600);
 
@@ -38,6 +39,8 @@ pub struct Conversation {
     partner: Option<i32>,
     /// What has been typed since the last Enter.
     pub unsent_line: String,
+    /// The last input was a password.
+    pub typed_password: bool,
     echo: Option<Echo>,
     length: u64,
     quiet_since: Instant,
@@ -71,6 +74,7 @@ impl Conversation {
             addressee: None,
             partner: None,
             unsent_line: String::new(),
+            typed_password: false,
             echo: None,
             length: 0,
             quiet_since: now,
@@ -94,7 +98,13 @@ impl Conversation {
 
     /// Whether the program has not yet had a moment to react to the last input.
     pub fn is_reacting(&self) -> bool {
-        self.has_been_shown && self.view_is_due && self.stirred.0.elapsed() < RESTLESS_AFTER * 2
+        let is_recent = self.view_is_due && self.stirred.0.elapsed() < RESTLESS_AFTER * 2;
+        (self.has_been_shown && is_recent) || self.is_checking_password()
+    }
+
+    /// sudo and su pause before they ask again. A correction sent meanwhile is a password too.
+    pub fn is_checking_password(&self) -> bool {
+        self.typed_password && self.view_is_due && self.stirred.0.elapsed() < PASSWORD_CHECK_TIME
     }
 
     /// Whether the user was asked something that they have not answered.

@@ -150,7 +150,8 @@ impl Job {
         let is_urgent = self.stop.is_some() || self.overdue_since.is_some();
         let standing = Standing {
             has_started: self.has_started,
-            takes_input: self.conversation.takes_input() && self.stop.is_none(),
+            takes_input: self.stop.is_none()
+                && (self.conversation.takes_input() || self.conversation.is_checking_password()),
             reads_keys: self.conversation.reads_keys(),
             awaits_user: self.conversation.unanswered().is_some(),
             is_reacting: self.conversation.is_reacting(),
@@ -308,7 +309,7 @@ impl Job {
             if status.command.incomplete {
                 return Outcome::without_output(Note::Incomplete);
             }
-            return Outcome::rejected(syntax::late_complaint(&self.command).unwrap_or_default());
+            return syntax::late_flaw(&self.command).into();
         }
         if self.stop.is_some()
             && let Some(mut tty) = Tty::of(process)

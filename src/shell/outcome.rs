@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::syntax::Flaw;
+
 pub struct Outcome {
     pub output: Arc<str>,
     /// What the user has not been shown yet, if they were shown some of it at a prompt.
@@ -47,6 +49,19 @@ impl Note {
     }
 }
 
+impl From<Flaw> for Outcome {
+    fn from(flaw: Flaw) -> Self {
+        match flaw {
+            Flaw::Empty => Self::without_output(Note::OnlyComments),
+            Flaw::Syntax(message) => Self {
+                output: message.into(),
+                exit_code: Some(2),
+                ..Self::without_output(Note::Rejected)
+            },
+        }
+    }
+}
+
 impl Outcome {
     pub fn without_output(note: Note) -> Self {
         let ended_at = crate::clock::unix_milliseconds();
@@ -58,10 +73,6 @@ impl Outcome {
             ended_at,
             notes: vec![note],
         }
-    }
-
-    pub fn rejected(message: String) -> Self {
-        Self { output: message.into(), exit_code: Some(2), ..Self::without_output(Note::Rejected) }
     }
 
     pub fn ran(&self) -> bool {

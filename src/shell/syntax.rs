@@ -32,8 +32,8 @@ pub fn check(command: &str) -> Result<(), Flaw> {
 }
 
 /// Why a shell rejected a command that passed [`check`].
-pub(super) fn late_complaint(command: &str) -> Option<String> {
-    complaint(command, "+O")
+pub(super) fn late_flaw(command: &str) -> Flaw {
+    Flaw::Syntax(complaint(command, "+O").unwrap_or_default())
 }
 
 fn complaint(command: &str, extglob_switch: &str) -> Option<String> {

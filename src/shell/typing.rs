@@ -124,6 +124,7 @@ impl Job {
         let is_echoed = is_text && (modes.echo || aim.look.program.family != Family::Other);
         let echo =
             is_echoed.then(|| Echo { offset, text: text.to_owned(), show_once: enter.is_empty() });
+        self.conversation.typed_password = aim.is_password && !enter.is_empty();
         self.conversation.expect_view(echo);
         Ok(())
     }

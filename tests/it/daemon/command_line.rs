@@ -34,10 +34,10 @@ fn send_prints_the_reply_as_text_or_json() {
 #[test]
 fn chat_runs_its_own_daemon_and_waits_for_late_results() {
     let sandbox = Sandbox::new(&[]);
-    let chat = sandbox
-        .run(&["chat"], "!kept=yes\nhello\n!echo a \\\necho b\n!sleep 4; echo late-$((6*7))\n");
+    let chat =
+        sandbox.run(&["chat"], "!kept=yes\nhello\n!echo a \\\nb\n!sleep 4; echo late-$((6*7))\n");
     assert_eq!(chat.code, Some(0), "{chat:?}");
-    for expected in ["ANTHROPIC_API_KEY", "a\nb\n", "Still running", "late-42"] {
+    for expected in ["ANTHROPIC_API_KEY", "a b\n", "Still running", "late-42"] {
         assert_contains(&chat.stdout, expected);
     }
     let daemon = Daemon::start_in(sandbox);

@@ -158,6 +158,14 @@ fn a_password_reaches_the_terminal_and_nothing_else() {
 }
 
 #[test]
+fn a_corrected_password_waits_for_the_second_prompt() {
+    let daemon = Daemon::start(&[]);
+    converse(&daemon, "!read -s first; sleep 1; read -s second; echo length ${#second}", "");
+    daemon.message(json!({"user_id": "user", "content": "typo", "wait": 0.5}));
+    assert_contains(leave(&daemon, "correct").output(), "length 7");
+}
+
+#[test]
 fn typed_text_is_not_stored() {
     let daemon = Daemon::start(&[]);
     converse(&daemon, "!read -p 'Name: ' name; python3 -q", "Name:");
