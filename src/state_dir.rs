@@ -23,11 +23,7 @@ impl StateDir {
     /// Creates the folder and locks it for as long as the returned file stays open.
     pub fn claim(&self) -> Result<File, String> {
         let shown = self.0.display();
-        if self.0.as_os_str().len() > MAX_PATH_BYTES {
-            return Err(format!(
-                "BUTLER_STATE_DIR {shown} is too long for a socket; use at most {MAX_PATH_BYTES} bytes"
-            ));
-        }
+        self.check_length()?;
         let create = || -> io::Result<File> {
             for folder in [self.users(), self.histories(), self.running(), self.outputs()] {
                 DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
@@ -52,6 +48,16 @@ impl StateDir {
         Err(format!(
             "another daemon is already running on {shown}; stop it, or set another BUTLER_STATE_DIR"
         ))
+    }
+
+    pub fn check_length(&self) -> Result<(), String> {
+        let shown = self.0.display();
+        if self.0.as_os_str().len() > MAX_PATH_BYTES {
+            return Err(format!(
+                "BUTLER_STATE_DIR {shown} is too long for a socket; use at most {MAX_PATH_BYTES} bytes"
+            ));
+        }
+        Ok(())
     }
 
     pub fn has_daemon(&self) -> bool {

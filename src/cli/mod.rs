@@ -5,9 +5,12 @@ mod attach;
 mod chat;
 mod check;
 mod client;
+mod doctor;
+mod init;
 mod pair;
 mod send;
 mod serve;
+mod service;
 mod sink;
 
 use std::process::ExitCode;
@@ -38,6 +41,9 @@ const SUBCOMMANDS: &[Subcommand] = &[
     pair::PAIR,
     pair::UNPAIR,
     attach::SUBCOMMAND,
+    init::SUBCOMMAND,
+    doctor::SUBCOMMAND,
+    service::SUBCOMMAND,
     sink::SUBCOMMAND,
 ];
 

@@ -1,6 +1,7 @@
 //! Settings: from the environment and a file to checked values.
 
 mod allowed;
+mod edit;
 mod env_file;
 mod secret;
 mod services;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use log::LevelFilter;
 
 pub use self::allowed::Allowed;
+pub use self::edit::with_setting;
 pub use self::secret::Secret;
 pub use self::services::{Credential, ModelSettings, Provider, QqSettings, TelegramSettings};
 pub use self::source::{Source, expand_path, home, home_file, usual_files};

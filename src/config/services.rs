@@ -148,6 +148,9 @@ fn http_service(
     Ok((written.to_owned(), Route { proxy: proxy_name.map(parse_proxy).transpose()?, roots_file }))
 }
 
+pub const PROXY_VARIABLES: [&str; 6] =
+    ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy", "HTTP_PROXY", "http_proxy"];
+
 /// ureq's own reading of these variables sends loopback through the proxy and hides typos.
 fn usual_proxy_variable(source: &Source, host: &str, is_tls: bool) -> Option<&'static str> {
     let exempt = source.given("NO_PROXY").or(source.given("no_proxy")).unwrap_or_default();
@@ -159,7 +162,8 @@ fn usual_proxy_variable(source: &Source, host: &str, is_tls: bool) -> Option<&'s
     if is_exempt || net::is_loopback(host) {
         return None;
     }
-    let names =
-        ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy", "HTTP_PROXY", "http_proxy"];
-    names.into_iter().skip(if is_tls { 0 } else { 2 }).find(|name| source.given(name).is_some())
+    PROXY_VARIABLES
+        .into_iter()
+        .skip(if is_tls { 0 } else { 2 })
+        .find(|name| source.given(name).is_some())
 }

@@ -5,14 +5,23 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use super::services::PROXY_VARIABLES;
 use super::{Error, Secret, env_file, table};
 
+#[derive(Clone)]
 struct Value {
     text: String,
-    /// `None` for the environment.
-    line: Option<usize>,
+    origin: Origin,
 }
 
+#[derive(Clone, PartialEq)]
+enum Origin {
+    Line(usize),
+    Environment,
+    Entered,
+}
+
+#[derive(Clone)]
 pub struct Source {
     pub file: Option<PathBuf>,
     values: BTreeMap<String, Value>,
@@ -35,20 +44,35 @@ impl Source {
             for assignment in assignments {
                 source.values.insert(
                     assignment.name,
-                    Value { text: assignment.value, line: Some(assignment.line) },
+                    Value { text: assignment.value, origin: Origin::Line(assignment.line) },
                 );
             }
             source.file = Some(path);
         }
         for (name, text) in env::vars_os() {
-            source.set(&name.to_string_lossy(), &text.to_string_lossy());
+            let text = text.to_string_lossy().trim().to_owned();
+            let value = Value { text, origin: Origin::Environment };
+            source.values.insert(name.to_string_lossy().into_owned(), value);
         }
         Ok(source)
     }
 
-    /// Overrides one value, as the environment does.
+    /// Overrides one value with what the owner has just entered.
     pub fn set(&mut self, name: &str, text: &str) {
-        self.values.insert(name.to_owned(), Value { text: text.trim().to_owned(), line: None });
+        self.values.insert(
+            name.to_owned(),
+            Value { text: text.trim().to_owned(), origin: Origin::Entered },
+        );
+    }
+
+    /// The settings and proxy variables that come from the environment, which a service lacks.
+    pub fn names_in_environment(&self) -> Vec<&str> {
+        let matters = |name: &str| table::find(name).is_some() || PROXY_VARIABLES.contains(&name);
+        let given = self
+            .values
+            .iter()
+            .filter(|(_, value)| value.origin == Origin::Environment && !value.text.is_empty());
+        given.map(|(name, _)| name.as_str()).filter(|name| matters(name)).collect()
     }
 
     /// The value that the owner gave. An empty one counts as unset.
@@ -115,10 +139,11 @@ impl Source {
     }
 
     fn place(&self, name: &str) -> String {
-        match (&self.file, self.values.get(name)) {
-            (Some(file), Some(Value { line: Some(line), .. })) => {
+        match (&self.file, self.values.get(name).map(|value| &value.origin)) {
+            (Some(file), Some(Origin::Line(line))) => {
                 format!("{}, line {line}", file.display())
             }
+            (_, Some(Origin::Entered)) => "as entered".into(),
             (_, Some(_)) => "in the environment".into(),
             (_, None) => "unset".into(),
         }

@@ -22,6 +22,7 @@ pub mod guard;
 mod host;
 mod model;
 mod sessions;
+mod setup;
 mod terminal;
 mod units;
 

@@ -4,5 +4,6 @@ mod channels;
 mod daemon;
 mod fake;
 mod model;
+mod setup;
 mod support;
 mod terminal;

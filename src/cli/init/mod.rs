@@ -1,0 +1,149 @@
+//! `butler init`: from nothing to a paired bot.
+
+mod draft;
+mod prompt;
+mod services;
+
+use std::io::{self, IsTerminal};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use self::draft::Draft;
+use super::client::Client;
+use super::{Arguments, Failure, Outcome, Subcommand, print_line, service};
+use crate::config::{Settings, Source};
+use crate::text::Lang;
+
+pub const SUBCOMMAND: Subcommand = Subcommand {
+    name: "init",
+    usage: "",
+    help: "Set up the chat channel and the model, then pair\n\n\
+           Each credential is tried as it is entered. The settings file is written with mode 0600,\n\
+           and what else it holds is kept. Answers can also come from a pipe, one a line.",
+    options: &[],
+    max_words: 0,
+    run,
+};
+
+const CHANNELS: &str = "BUTLER_ENABLED_CHANNELS";
+
+fn run(arguments: &Arguments) -> Outcome {
+    let mut draft = Draft::open(arguments.env_file())?;
+    let lang = interview(&mut draft).map_err(|failure| format!("{failure}; nothing was saved"))?;
+    draft.save()?;
+    print_line(&lang.settings_saved(&draft.path.to_string_lossy()))?;
+
+    let saved = Source::read(Some(&draft.path))?;
+    for name in saved.names_in_environment() {
+        if saved.given(name) != draft.source.given(name) {
+            print_line(&lang.environment_wins(name))?;
+        }
+    }
+    let settings = Settings::resolve(&saved)?;
+    if settings.telegram.is_none() && settings.qq.is_none() {
+        print_line(&lang.no_channel_to_pair())?;
+    } else {
+        pair(&draft, &saved, &settings, lang)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn interview(draft: &mut Draft) -> Result<Lang, Failure> {
+    let is_english = draft.source.text("BUTLER_LANG").eq_ignore_ascii_case("en");
+    let language =
+        prompt::choice("语言 / Language", &["zh", "en"], if is_english { "en" } else { "zh" })?;
+    draft.set("BUTLER_LANG", language)?;
+    let lang = if language == "en" { Lang::En } else { Lang::Zh };
+    print_line(&lang.setup_intro(&draft.path.to_string_lossy()))?;
+    choose_channels(draft, lang)?;
+    choose_model(draft, lang)?;
+    Ok(lang)
+}
+
+fn choose_channels(draft: &mut Draft, lang: Lang) -> Result<(), Failure> {
+    let listed = draft.source.text(CHANNELS).to_lowercase();
+    let has_qq = listed.contains("qq") || listed.contains("napcat");
+    let before = match (listed.contains("telegram"), has_qq) {
+        (true, true) => "both",
+        (true, false) => "telegram",
+        (false, true) => "qq",
+        (false, false) => "none",
+    };
+    let choices = ["telegram", "qq", "both", "none"];
+    let chosen = prompt::choice(&lang.which_channel(), &choices, before)?;
+    let mut enabled = Vec::new();
+    for (name, service) in [("telegram", services::TELEGRAM), ("qq", services::QQ)] {
+        if [name, "both"].contains(&chosen)
+            && let Some(with_channel) = service.set_up(draft.clone(), lang)?
+        {
+            *draft = with_channel;
+            enabled.push(name);
+        }
+    }
+    if enabled.is_empty() && chosen != "none" {
+        return Ok(());
+    }
+    if ["telegram", "qq"].contains(&before) && enabled != [before] {
+        name_the_channel_of_bare_ids(draft, before)?;
+    }
+    Ok(draft.set(CHANNELS, &serde_json::to_string(&enabled)?)?)
+}
+
+/// A bare id belongs to the one channel that is on, so another channel would admit a stranger.
+fn name_the_channel_of_bare_ids(draft: &mut Draft, channel: &str) -> Result<(), Failure> {
+    for name in ["BUTLER_ALLOWED_USERS", "BUTLER_ALLOWED_GROUPS"] {
+        let entries = draft.source.list(name)?;
+        let prefixed = |entry: &String| match entry.parse::<i64>() {
+            Ok(id) => format!("{channel}:{id}"),
+            Err(_) => entry.clone(),
+        };
+        let named: Vec<_> = entries.iter().map(prefixed).collect();
+        if named != entries {
+            draft.set(name, &serde_json::to_string(&named)?)?;
+        }
+    }
+    Ok(())
+}
+
+fn choose_model(draft: &mut Draft, lang: Lang) -> Result<(), Failure> {
+    const PROVIDER: &str = "BUTLER_LLM_PROVIDER";
+    let is_openai = draft.source.text(PROVIDER).eq_ignore_ascii_case("openai");
+    let before = if is_openai { "openai" } else { "anthropic" };
+    let chosen = prompt::choice(&lang.which_model(), &["anthropic", "openai", "skip"], before)?;
+    let service = match chosen {
+        "anthropic" => services::ANTHROPIC,
+        "openai" => services::OPENAI,
+        _ => return Ok(()),
+    };
+    let mut with_provider = draft.clone();
+    with_provider.set(PROVIDER, chosen)?;
+    if let Some(with_model) = service.set_up(with_provider, lang)? {
+        *draft = with_model;
+    }
+    Ok(())
+}
+
+/// A pairing code comes from a daemon that has the new settings, so this offers to start one.
+fn pair(draft: &Draft, saved: &Source, settings: &Settings, lang: Lang) -> Result<(), Failure> {
+    let running = Client::connect(settings).ok();
+    let client = match running {
+        Some(client) if !draft.is_changed() => client,
+        Some(_) => return Ok(print_line(&lang.restart_then_pair())?),
+        None => {
+            let default = match (io::stdin().is_terminal(), service::has_systemd()) {
+                (true, true) => "service",
+                (true, false) => "here",
+                (false, _) => "later",
+            };
+            match prompt::choice(&lang.how_to_start(), &["service", "here", "later"], default) {
+                Ok("service") => service::install(saved, service::Scope::usual())?,
+                Ok("here") => {
+                    let mut serve = Command::new(std::env::current_exe()?);
+                    return Err(serve.args(["serve", "--env-file"]).arg(&draft.path).exec().into());
+                }
+                _ => return Ok(print_line(&lang.start_then_pair())?),
+            }
+        }
+    };
+    Ok(print_line(&lang.send_pairing_code(&client.pairing_code()?))?)
+}

@@ -1,0 +1,103 @@
+//! Asks for the settings of one outside service, and tries them.
+
+use super::draft::Draft;
+use super::prompt;
+use crate::agent::Model;
+use crate::channel::{qq, telegram};
+use crate::cli::{Failure, print_line};
+use crate::config::{self, ModelSettings, QqSettings, Source, TelegramSettings};
+use crate::text::Lang;
+
+pub struct Service {
+    hint: fn(Lang) -> String,
+    settings: &'static [&'static str],
+    /// Asked for only once a check has failed.
+    ways_round: &'static [&'static str],
+    /// The outer error is a value that the daemon would not start with.
+    check: fn(&Source, Lang) -> Result<Result<String, String>, config::Error>,
+}
+
+pub const TELEGRAM: Service = Service {
+    hint: Lang::telegram_setup_hint,
+    settings: &["TELEGRAM_BOT_TOKEN"],
+    ways_round: &["TELEGRAM_PROXY"],
+    check: |source, _| {
+        let missing = || source.invalid("TELEGRAM_BOT_TOKEN", "a token from @BotFather");
+        Ok(telegram::check(&TelegramSettings::resolve(source)?.ok_or_else(missing)?))
+    },
+};
+
+pub const QQ: Service = Service {
+    hint: Lang::qq_setup_hint,
+    settings: &["NAPCAT_WS_URL", "NAPCAT_ACCESS_TOKEN"],
+    ways_round: &[],
+    check: |source, _| {
+        let missing = || source.invalid("NAPCAT_WS_URL", "a URL such as ws://127.0.0.1:3001");
+        Ok(qq::check(&QqSettings::resolve(source)?.ok_or_else(missing)?))
+    },
+};
+
+pub const ANTHROPIC: Service = Service {
+    hint: Lang::anthropic_setup_hint,
+    settings: &["ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "ANTHROPIC_MODEL"],
+    ways_round: &["BUTLER_LLM_PROXY"],
+    check: check_model,
+};
+
+pub const OPENAI: Service = Service {
+    hint: Lang::openai_setup_hint,
+    settings: &["OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL"],
+    ways_round: &["BUTLER_LLM_PROXY"],
+    check: check_model,
+};
+
+fn check_model(source: &Source, lang: Lang) -> Result<Result<String, String>, config::Error> {
+    Ok(Model::new(ModelSettings::resolve(source)?).check().map_err(|failure| failure.explain(lang)))
+}
+
+impl Service {
+    /// The draft with this service's settings, or `None` if the owner gave up on malformed ones.
+    pub fn set_up(&self, mut draft: Draft, lang: Lang) -> Result<Option<Draft>, Failure> {
+        print_line(&(self.hint)(lang))?;
+        let mut ways_round = &[][..];
+        loop {
+            for name in self.settings.iter().chain(ways_round) {
+                ask(&mut draft, name, lang)?;
+            }
+            let (problem, question, on_giving_up) = match (self.check)(&draft.source, lang) {
+                Ok(Ok(found)) => {
+                    print_line(&format!("✓ {found}"))?;
+                    return Ok(Some(draft));
+                }
+                Ok(Err(problem)) => {
+                    ways_round = self.ways_round;
+                    (problem, lang.retry_or_keep(), Some(draft.clone()))
+                }
+                Err(malformed) => (malformed.to_string(), lang.retry_or_skip(), None),
+            };
+            print_line(&format!("✗ {problem}"))?;
+            if prompt::choice(&question, &["yes", "no"], "yes")? == "no" {
+                return Ok(on_giving_up);
+            }
+        }
+    }
+}
+
+fn ask(draft: &mut Draft, name: &str, lang: Lang) -> Result<(), Failure> {
+    let current = draft.source.text(name).to_owned();
+    let is_secret = name.ends_with("_TOKEN") || name.ends_with("_KEY");
+    // A URL can carry a password or a token.
+    let may_show = !is_secret && !current.contains(['@', '?']);
+    let question = match &current {
+        current if current.is_empty() => name.to_owned(),
+        current if may_show => format!("{name} [{current}]"),
+        _ => format!("{name} [{}]", lang.already_set()),
+    };
+    let answer = if is_secret { prompt::secret(&question)? } else { prompt::line(&question)? };
+    let value = match answer.as_str() {
+        "" => &current,
+        "-" => "",
+        answer => answer,
+    };
+    Ok(draft.set(name, value)?)
+}

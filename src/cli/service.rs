@@ -1,0 +1,198 @@
+//! `butler service install`: a systemd unit under which the shells outlive the daemon.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use super::client::Client;
+use super::{Arguments, Failure, Outcome, Subcommand, print_line};
+use crate::config::{self, Settings, Source};
+use crate::host;
+
+pub const SUBCOMMAND: Subcommand = Subcommand {
+    name: "service",
+    usage: "install [--user | --system] [--print]",
+    help: "Install and start a systemd service\n\n\
+           Run it again to restart Butler after an upgrade; shells and their jobs keep running.\n\n  \
+           --system  A system unit, which is what root gets\n  \
+           --user    A user unit that outlives logout, which is what others get\n  \
+           --print   Only show the unit",
+    options: &["user", "system", "print"],
+    max_words: 1,
+    run,
+};
+
+const UNIT: &str = "butler.service";
+const START_TIMEOUT: Duration = Duration::from_secs(20);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    User,
+    System,
+}
+
+impl Scope {
+    pub fn usual() -> Self {
+        if rustix::process::geteuid().is_root() { Self::System } else { Self::User }
+    }
+
+    fn flag(self) -> &'static str {
+        match self {
+            Self::User => "--user",
+            Self::System => "--system",
+        }
+    }
+
+    fn folder(self) -> PathBuf {
+        let named = env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
+        match self {
+            Self::User => {
+                named.map_or(config::home().join(".config"), PathBuf::from).join("systemd/user")
+            }
+            Self::System => "/etc/systemd/system".into(),
+        }
+    }
+}
+
+pub fn has_systemd() -> bool {
+    Path::new("/run/systemd/system").is_dir()
+}
+
+fn run(arguments: &Arguments) -> Outcome {
+    if arguments.words != ["install"] {
+        return Err("expected `butler service install`".into());
+    }
+    let scope = match (arguments.has("user"), arguments.has("system")) {
+        (true, true) => return Err("choose one of --user and --system".into()),
+        (true, false) => Scope::User,
+        (false, true) => Scope::System,
+        (false, false) => Scope::usual(),
+    };
+    let source = Source::read(arguments.env_file())?;
+    if arguments.has("print") {
+        print_line(unit(source.file.as_deref(), scope)?.trim_end())?;
+    } else {
+        install(&source, scope)?;
+        print_line("`butler pair` gives a pairing code.")?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Writes the unit and starts or restarts it. Returns once the daemon answers.
+pub fn install(source: &Source, scope: Scope) -> Result<Client, Failure> {
+    let settings = Settings::resolve(source)?;
+    let file =
+        source.file.as_deref().ok_or("there is no settings file; run `butler init` first")?;
+    let unseen = source.names_in_environment();
+    if !unseen.is_empty() {
+        let (names, file) = (unseen.join(", "), file.display());
+        eprintln!("Note: the service reads {file}, and will not see this terminal's {names}.");
+    }
+    let flag = scope.flag();
+    let systemctl = |arguments: &[&str]| call("systemctl", &[&[flag], arguments].concat());
+    if Client::connect(&settings).is_ok() && systemctl(&["is-active", UNIT]).is_err() {
+        return Err("Butler is already running outside this service; stop it first".into());
+    }
+    let path = scope.folder().join(UNIT);
+    write_unit(&path, &unit(Some(file), scope)?)
+        .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    print_line(&format!("Wrote {}", path.display()))?;
+    systemctl(&["daemon-reload"])?;
+    systemctl(&["enable", UNIT])?;
+    systemctl(&["restart", UNIT])?;
+    let logs = format!("journalctl {flag} -u butler");
+    let client = await_daemon(&settings)
+        .ok_or_else(|| format!("the service does not answer; see `{logs}`"))?;
+    print_line(&format!("Butler is running. Its log: {logs}"))?;
+    if scope == Scope::User {
+        let user = host::user();
+        call("loginctl", &["enable-linger", &user]).map_err(|failure| {
+            format!("{failure}\nButler will stop when you log out, until you run: sudo loginctl enable-linger {user}")
+        })?;
+    }
+    Ok(client)
+}
+
+fn unit(settings_file: Option<&Path>, scope: Scope) -> Result<String, Failure> {
+    let mut command = format!("\"{}\" serve", escaped(&env::current_exe()?)?);
+    let mut folder = "~".to_owned();
+    if let Some(file) = settings_file {
+        command += &format!(" --env-file \"{}\"", escaped(file)?);
+        folder = escaped(file.parent().unwrap_or(file))?;
+    }
+    let search_path = env::var_os("PATH").unwrap_or_default();
+    let folders = env::split_paths(&search_path).filter(|folder| folder.is_absolute());
+    let search_path = folders.flat_map(|folder| escaped(&folder)).collect::<Vec<_>>().join(":");
+    let (network, account, target) = match scope {
+        Scope::User => ("", String::new(), "default.target"),
+        Scope::System => (
+            "Wants=network-online.target\nAfter=network-online.target\n",
+            format!("User={}\n", host::user()),
+            "multi-user.target",
+        ),
+    };
+    Ok(format!(
+        "# Written by `butler service install`. Make changes with `systemctl edit`.
+[Unit]
+Description=Butler-Shell
+{network}StartLimitIntervalSec=0
+
+[Service]
+Type=exec
+{account}WorkingDirectory={folder}
+Environment=\"PATH={search_path}\"
+ExecStart={command}
+Restart=always
+RestartSec=5
+# The shells and their jobs share this unit, and must outlive the daemon.
+KillMode=process
+# A job that runs out of memory or starts many threads must not stop Butler.
+OOMPolicy=continue
+TasksMax=infinity
+# There is no sandbox on purpose: the shells would inherit it, and sudo would fail.
+
+[Install]
+WantedBy={target}
+"
+    ))
+}
+
+/// systemd reads quotes, `\` and `$` differently in each directive, so they are refused.
+fn escaped(path: &Path) -> Result<String, String> {
+    let is_special = |c: char| c.is_control() || "\"'\\$".contains(c);
+    let plain = path.to_str().filter(|text| !text.contains(is_special));
+    plain.map(|text| text.replace('%', "%%")).ok_or_else(|| {
+        format!("a unit cannot name {path:?}; move it to a path without quotes, \\ or $")
+    })
+}
+
+/// A unit that differs may hold the owner's edits, so it is kept beside the new one.
+fn write_unit(path: &Path, unit: &str) -> std::io::Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    if fs::read(path).is_ok_and(|existing| existing != unit.as_bytes()) {
+        let kept = path.with_added_extension("old");
+        fs::rename(path, &kept)?;
+        print_line(&format!("Kept the previous unit as {}", kept.display()))?;
+    }
+    fs::write(path, unit)
+}
+
+fn call(program: &str, arguments: &[&str]) -> Result<(), String> {
+    let failed = |cause: &str| format!("`{program} {}` failed: {cause}", arguments.join(" "));
+    match Command::new(program).args(arguments).output() {
+        Ok(output) if output.status.success() => Ok(()),
+        Ok(output) => Err(failed(String::from_utf8_lossy(&output.stderr).trim())),
+        Err(error) => Err(failed(&format!("{error}. Without systemd, run `butler serve`"))),
+    }
+}
+
+fn await_daemon(settings: &Settings) -> Option<Client> {
+    let deadline = Instant::now() + START_TIMEOUT;
+    loop {
+        match Client::connect(settings) {
+            Err(_) if Instant::now() < deadline => thread::sleep(Duration::from_millis(50)),
+            connected => return connected.ok(),
+        }
+    }
+}

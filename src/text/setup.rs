@@ -1,0 +1,60 @@
+//! What `butler init` says.
+
+sentences! {
+    setup_intro(file: &str) {
+        "设置将保存到 {file}\n直接回车沿用方括号里的值，输入 - 则清空。密钥在输入时不会显示。\n",
+        "The settings go to {file}\nEnter keeps the value in brackets, and - clears it. Secrets do not show as you type.\n",
+    }
+    which_channel() { "用哪个聊天渠道？", "Which chat channel?" }
+    which_model() {
+        "\n用哪种模型接口？只有自然语言需要它",
+        "\nWhich model API? Only plain language needs one",
+    }
+    telegram_setup_hint() {
+        "在 Telegram 里给 @BotFather 发送 /newbot，把得到的 token 粘贴到这里。",
+        "Send /newbot to @BotFather in Telegram, and paste the token that it gives you.",
+    }
+    qq_setup_hint() {
+        "在 NapCat 的网络配置里新建 WebSocket 服务器，填入它的地址（如 ws://127.0.0.1:3001）和 token。",
+        "Add a WebSocket server in NapCat's network settings. Give its URL, such as ws://127.0.0.1:3001, and its token.",
+    }
+    anthropic_setup_hint() {
+        "Anthropic 或任何兼容 Messages 接口的服务都可以。",
+        "This is Anthropic, or any service with its Messages API.",
+    }
+    openai_setup_hint() {
+        "OpenAI 或任何兼容 Chat Completions 接口的服务都可以。本地服务可以不填密钥。",
+        "This is OpenAI, or any service with its Chat Completions API. A local one needs no key.",
+    }
+    already_set() { "已设置", "already set" }
+    retry_or_keep() { "重新输入吗？选 no 则照原样保存", "Enter it again? no saves it as it is" }
+    retry_or_skip() { "重新输入吗？选 no 则跳过这一项", "Enter it again? no skips this step" }
+    settings_saved(file: &str) {
+        "\n已保存到 {file}，仅你本人可读。",
+        "\nSaved {file}, readable only by you.",
+    }
+    environment_wins(name: &str) {
+        "注意：环境变量 {name} 的值与刚才输入的不同，而且优先于文件。请执行 unset {name}",
+        "Note: {name} has another value in the environment, which wins over the file. Run: unset {name}",
+    }
+    no_channel_to_pair() {
+        "没有启用聊天渠道，无需配对。可以用 butler chat 在终端里试用。",
+        "No chat channel is on, so there is nothing to pair. Try `butler chat` in this terminal.",
+    }
+    how_to_start() {
+        "最后一步是配对，需要先启动 Butler：装成 systemd 服务、在此终端运行，还是稍后再说？",
+        "The last step, pairing, needs Butler running. As a systemd service, here in this terminal, or later?",
+    }
+    start_then_pair() {
+        "\n用 butler service install 或 butler serve 启动后，执行 butler pair，把它输出的 /pair 那一行发给机器人。",
+        "\nStart it with `butler service install` or `butler serve`. Then run `butler pair`, and send the bot the /pair line that it prints.",
+    }
+    restart_then_pair() {
+        "正在运行的 Butler 重启后才会使用新设置（如果是服务，执行 butler service install 即可）。\n然后执行 butler pair，把它输出的 /pair 那一行发给机器人。",
+        "The running Butler takes the new settings when it restarts (for a service: `butler service install`).\nThen run `butler pair`, and send the bot the /pair line that it prints.",
+    }
+    send_pairing_code(code: &str) {
+        "私聊机器人，发送下面这一行完成配对：\n\n/pair {code}",
+        "To pair, send the bot this line in a private chat:\n\n/pair {code}",
+    }
+}

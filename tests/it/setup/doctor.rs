@@ -1,0 +1,94 @@
+use std::net::TcpListener;
+
+use super::{fake_program, set_mode};
+use crate::fake::model::{FakeModel, say};
+use crate::fake::napcat::NapCat;
+use crate::fake::telegram::Telegram;
+use crate::support::{Daemon, Sandbox, assert_contains, assert_lacks};
+
+const BOTH: (&str, &str) = ("BUTLER_ENABLED_CHANNELS", "telegram,qq");
+
+/// The subjects of the failed checks, and the whole report.
+fn failures(sandbox: &Sandbox) -> (Vec<String>, String) {
+    let finished = sandbox.run(&["doctor"], "");
+    let failed = finished.stdout.lines().filter(|line| line.starts_with("FAIL"));
+    let failed: Vec<_> = failed.map(|line| line[6..19].trim().to_owned()).collect();
+    assert_eq!(finished.code, Some((!failed.is_empty()).into()), "{finished:?}");
+    (failed, finished.stdout)
+}
+
+#[test]
+fn a_working_set_up_passes_every_check() {
+    let (telegram, qq, model) =
+        (Telegram::start(None), NapCat::start(None), FakeModel::anthropic());
+    model.script([say("OK")]);
+    let daemon = Daemon::start(
+        &[&[BOTH][..], &telegram.settings(), &qq.settings(), &model.settings()].concat(),
+    );
+    set_mode(&daemon.write(".env", ""), 0o600);
+    let (_, report) = failures(&daemon);
+    let passed =
+        report.lines().filter(|line| line.starts_with("ok")).map(|line| line[6..19].trim());
+    let all = ["tmux", "bash", "settings", "state folder", "telegram", "qq", "model", "daemon"];
+    assert_eq!(passed.collect::<Vec<_>>(), all, "{report}");
+}
+
+#[test]
+fn with_no_settings_it_points_to_init_and_creates_nothing() {
+    let sandbox = Sandbox::new(&[]);
+    let (failed, report) = failures(&sandbox);
+    assert!(failed.is_empty() && !sandbox.state.exists(), "{report}");
+    assert_contains(&report, "butler init");
+}
+
+#[test]
+fn each_wrong_credential_is_named_and_not_shown() {
+    let (telegram, qq, model) =
+        (Telegram::start(None), NapCat::start(None), FakeModel::anthropic());
+    let names = ["TELEGRAM_BOT_TOKEN", "NAPCAT_ACCESS_TOKEN", "ANTHROPIC_API_KEY"];
+    let wrong = names.map(|name| (name, "1:not-the-right-one"));
+    let settings = [&[BOTH][..], &telegram.settings(), &qq.settings(), &model.settings(), &wrong];
+    let (failed, report) = failures(&Sandbox::new(&settings.concat()));
+    assert_eq!(failed, ["telegram", "qq", "model"]);
+    names.iter().for_each(|name| assert_contains(&report, name));
+    assert_lacks(&report, "not-the-right-one");
+}
+
+#[test]
+fn the_printed_commands_fix_the_permissions() {
+    let mut sandbox = Sandbox::new(&[]);
+    set_mode(&sandbox.write(".env", ""), 0o644);
+    let state = sandbox.write("it's state/x", "").with_file_name("");
+    set_mode(&state, 0o755);
+    sandbox.env.insert("BUTLER_STATE_DIR".into(), state.to_str().unwrap().into());
+    let (failed, report) = failures(&sandbox);
+    assert_eq!(failed, ["settings", "state folder"]);
+    for fix in report.lines().filter_map(|line| line.trim().strip_prefix("Run: ")) {
+        assert!(sandbox.program("sh").args(["-c", fix]).status().unwrap().success());
+    }
+    assert_eq!(failures(&sandbox).0, [""; 0]);
+}
+
+#[test]
+fn old_programs_a_taken_port_and_an_unusable_folder_are_all_reported() {
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = taken.local_addr().unwrap().to_string();
+    let mut sandbox =
+        Sandbox::new(&[("BUTLER_API_ADDR", &address), ("BUTLER_STATE_DIR", &"x".repeat(110))]);
+    fake_program(&mut sandbox, "tmux", "echo tmux 2.6");
+    fake_program(&mut sandbox, "bash", "echo GNU bash, version 4.4.20");
+    let (failed, report) = failures(&sandbox);
+    assert_eq!(failed, ["tmux", "bash", "state folder", "daemon"]);
+    for fix in ["apt install tmux", "BUTLER_STATE_DIR", "BUTLER_API_ADDR"] {
+        assert_contains(&report, fix);
+    }
+}
+
+#[test]
+fn a_bad_setting_is_given_with_its_line() {
+    let sandbox = Sandbox::new(&[]);
+    sandbox.write(".env", "\nBUTLER_MAX_STEPS=many\n");
+    let (failed, report) = failures(&sandbox);
+    assert_eq!(failed, ["settings"]);
+    assert_contains(&report, ".env, line 2");
+}
