@@ -1,7 +1,7 @@
 # `make help` lists the targets.
 
 .DEFAULT_GOAL := help
-.PHONY: help run mock demo eval test lint build install dist
+.PHONY: help run mock demo eval test lint bench soak build install dist
 
 IS_ROOT := $(filter 0,$(shell id -u))
 PREFIX ?= $(if $(IS_ROOT),/usr/local,$(HOME)/.local)
@@ -48,6 +48,15 @@ lint: ## Check formatting, clippy and the shell scripts
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --all-targets --no-default-features -- -D warnings
 	shellcheck .ci/run $(shell find src tests -name '*.sh' -o -name '*.bash')
+
+bench: ## Measure memory and speed beside their baselines; takes ONLY=idle
+	@$(call need,tmux)
+	cargo bench --locked --bench footprint -- $(ONLY)
+
+SOAK_MESSAGES ?= 10000
+soak: ## Send 10,000 messages through kills and faults; takes SOAK_SEED=2
+	@$(call need,tmux)
+	SOAK_MESSAGES=$(SOAK_MESSAGES) cargo test --locked --release --test soak
 
 build: ## Build the release binary
 	@cargo build --locked --release

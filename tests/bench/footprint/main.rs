@@ -1,0 +1,53 @@
+//! Measures the release build beside its baselines, and prints a Markdown table.
+//!
+//! `docs/performance.md` gives the method. Arguments choose parts: `make bench ONLY="idle echo"`.
+
+#[path = "../../it/fake/mod.rs"]
+pub mod fake;
+#[path = "../process.rs"]
+pub mod process;
+#[path = "../rig.rs"]
+pub mod rig;
+#[path = "../../it/support/mod.rs"]
+pub mod support;
+
+mod memory;
+mod speed;
+
+use std::{env, fs};
+
+const PARTS: [(&str, fn()); 9] = [
+    ("size", memory::binary_size),
+    ("idle", memory::idle),
+    ("yes", memory::flood),
+    ("transfer", memory::transfers),
+    ("sessions", memory::sessions),
+    ("start", speed::start),
+    ("echo", speed::echo),
+    ("output", speed::output),
+    ("history", speed::history),
+];
+
+fn main() {
+    let chosen: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let names = PARTS.map(|(name, _)| name);
+    assert!(chosen.iter().all(|name| names.contains(&name.as_str())), "the parts are {names:?}");
+    let load = fs::read_to_string("/proc/loadavg").unwrap();
+    let cores = std::thread::available_parallelism().unwrap();
+    println!("{cores} cores, load {}\n", load.split(' ').next().unwrap());
+    println!("| Measure | Result | Goal | Beside it |\n|---|---|---|---|");
+    for (name, measure) in PARTS {
+        if chosen.is_empty() || chosen.iter().any(|word| word == name) {
+            measure();
+        }
+    }
+}
+
+/// A row whose goal is `at_most`, if it has one. A miss is reported, and fails nothing.
+fn row(measure: &str, result: f64, unit: &str, at_most: Option<f64>, beside: &str) {
+    let goal = at_most.map_or(String::new(), |limit| {
+        format!("at most {limit}{}", if result > limit { ": **missed**" } else { "" })
+    });
+    let result = (result * 100.0).round() / 100.0;
+    println!("| {measure} | {result} {unit} | {goal} | {beside} |");
+}

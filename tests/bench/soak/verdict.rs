@@ -1,0 +1,107 @@
+//! Compares what ran with what was sent, shown and recorded.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::rig::{Chat, Services};
+use crate::support::Daemon;
+use crate::user::{User, exit_code, tags};
+
+pub fn problems(daemon: &Daemon, services: &Services, users: &[User]) -> Vec<String> {
+    let mut problems = Vec::new();
+    let results = recorded_results(daemon, users, &mut problems);
+    for user in users {
+        let (id, ledger) = (user.id(), user.ledger(&daemon.home));
+        for pair in ledger.windows(2).filter(|pair| pair[0] >= pair[1]) {
+            problems.push(format!("{id}: command {} ran after command {}", pair[1], pair[0]));
+        }
+        let ran: BTreeSet<_> = ledger.into_iter().collect();
+        for number in 1..=user.commands {
+            let recorded = results.get(&(user.index, number)).copied();
+            if recorded != ran.contains(&number).then(|| exit_code(number)) {
+                let fate = if ran.contains(&number) { "ran" } else { "never ran" };
+                problems.push(format!("{id}: command {number} {fate}; on record: {recorded:?}"));
+            }
+        }
+    }
+    for chat in [Chat::Telegram, Chat::Qq] {
+        services.with_record(chat, |record| check_chat(chat, record, users, &mut problems));
+    }
+    check_state_files(&daemon.state, &mut problems);
+    problems.extend(daemon.log().lines().filter(|line| line.contains("panicked")).map(Into::into));
+    problems
+}
+
+/// How many commands were lost on each channel, which is allowed: losing beats repeating.
+pub fn tally(daemon: &Daemon, users: &[User]) -> String {
+    let line = |(name, chat): (&str, Option<Chat>)| {
+        let sum = |count: &dyn Fn(&User) -> u64| -> u64 {
+            users.iter().filter(|user| user.chat == chat).map(count).sum()
+        };
+        let (messages, commands) = (sum(&|user| user.messages), sum(&|user| user.commands));
+        let ran = sum(&|user| user.ledger(&daemon.home).len() as u64);
+        format!("{name}: {messages} messages with {commands} commands, of which {ran} ran")
+    };
+    [("API", None), ("Telegram", Some(Chat::Telegram)), ("QQ", Some(Chat::Qq))].map(line).join("\n")
+}
+
+/// The exit code in the audit trail, by user and command.
+fn recorded_results(
+    daemon: &Daemon,
+    users: &[User],
+    problems: &mut Vec<String>,
+) -> BTreeMap<(usize, u64), u64> {
+    let read = |name| fs::read_to_string(daemon.state.join(name)).unwrap_or_default();
+    let mut results = BTreeMap::new();
+    for line in ["audit.jsonl.2", "audit.jsonl.1", "audit.jsonl"].map(read).concat().lines() {
+        let Ok(entry) = serde_json::from_str::<Value>(line) else {
+            problems.push(format!("the audit trail has the line {line:?}"));
+            continue;
+        };
+        let Some(tag) = entry["command"].as_str().and_then(|command| tags(command).next()) else {
+            continue;
+        };
+        if entry["user"] != users[tag.0].id() {
+            problems.push(format!("{}'s command is on record as {entry}", users[tag.0].id()));
+        }
+        results.extend(entry["exit_code"].as_u64().map(|code| (tag, code)));
+    }
+    results
+}
+
+fn check_chat(
+    chat: Chat,
+    record: &crate::fake::chat::Record,
+    users: &[User],
+    problems: &mut Vec<String>,
+) {
+    for shown in &record.shown {
+        let file = shown.file.as_ref().map(|file| String::from_utf8_lossy(&file.bytes));
+        let text = shown.text.clone() + &file.unwrap_or_default();
+        for owner in tags(&text).map(|(user, _)| &users[user]) {
+            if (owner.chat, owner.number()) != (Some(chat), shown.chat) {
+                problems.push(format!("{chat:?} {} was shown {}'s output", shown.chat, owner.id()));
+            }
+        }
+    }
+    problems.extend(record.rejections.iter().map(|why| format!("{chat:?} rejected {why}")));
+}
+
+fn check_state_files(folder: &Path, problems: &mut Vec<String>) {
+    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    for path in entries.collect::<Vec<PathBuf>>() {
+        let extension = path.extension().unwrap_or_default().to_string_lossy();
+        let opens = || {
+            let stored = serde_json::from_slice::<Value>(&fs::read(&path).unwrap());
+            stored.is_ok_and(|stored| stored["version"].is_u64())
+        };
+        if path.is_dir() {
+            check_state_files(&path, problems);
+        } else if extension.starts_with("damaged") || (extension == "json" && !opens()) {
+            problems.push(format!("{path:?} does not open"));
+        }
+    }
+}
