@@ -210,3 +210,85 @@ fn password_hashes(text: &str, spans: &mut Spans) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn masker() -> Masker {
+        Masker::new(&["own-key-1", "x", "42:bot-half-9"].map(Secret::new))
+    }
+
+    /// Made-up secrets are put together here, so that no scanner takes them for real ones.
+    fn filler(length: usize) -> String {
+        "aB3".chars().cycle().take(length).collect()
+    }
+
+    #[test]
+    fn own_secrets_are_hidden_wherever_they_stand() {
+        let text = format!("x=own-key-1, /bot42:bot-half-9/ 中bot-half-9 ghp_{}", filler(36));
+        let expected = format!("x=[secret], /bot[secret]/ 中[secret] ghp_{}", filler(36));
+        assert_eq!(masker().own_secrets(&text), expected);
+    }
+
+    #[test]
+    fn known_shapes_are_hidden() {
+        for (before, secret, after) in [
+            ("KEY=", format!("sk-ant-api03-{}", filler(40)), "\n"),
+            ("密钥", format!("ghp_{}", filler(36)), "。"),
+            ("-", format!("AKIA{}", "A1".repeat(8)), "."),
+            ("\"a\\n", format!("xoxb-123-{}", filler(24)), "\""),
+            ("t=", format!("eyJ{0}.{0}.{0}", filler(20)), ";"),
+            ("/bot123456789:", filler(35), "/getMe"),
+            ("Authorization: Bearer ", filler(32), "'"),
+            ("aws_secret_access_key = ", format!("{0}/{0}", filler(20)), ""),
+            ("postgres://app:", "p@ss:w".into(), "@db:5432/app"),
+            ("redis://:", "pw".into(), "@db"),
+            ("root:", format!("$y$j9T${}${}", filler(22), filler(43)), ":19000:0:::"),
+        ] {
+            let masked = masker().all_secrets(&format!("{before}{secret}{after}")).into_owned();
+            assert_eq!(masked, format!("{before}[secret]{after}"));
+        }
+    }
+
+    #[test]
+    fn private_keys_are_hidden_even_when_cut_off() {
+        let marker = |word| format!("-----{word} OPENSSH PRIVATE KEY-----");
+        let (begin, end, line) = (marker("BEGIN"), marker("END"), filler(64));
+        for key in [
+            format!("{begin}\n{line}\n{line}\naB3=\n{end}"),
+            format!("{{\"key\": \"{begin}\\n{line}\\n{end}\\n\"}}"),
+            format!("{begin}\n{line}\naB3aB"),
+            format!("aB3\n{line}\naB3=\n{end}"),
+            format!("k:1:{begin}\nk:2:{line}"),
+            format!("{begin}\n{line}\n[cut: 3 KB]\n{line}\n{end}\n{begin}\n{line}"),
+        ] {
+            let masked =
+                masker().all_secrets(&format!("one, two\n{key}\nthree, four")).into_owned();
+            assert!(!masked.contains("aB3"), "{masked}");
+            assert!(
+                masked.starts_with("one, two\n") && masked.ends_with("\nthree, four"),
+                "{masked}"
+            );
+        }
+    }
+
+    #[test]
+    fn ordinary_output_is_untouched() {
+        let text = "disk-usage-report-2026-01-01 task-1234567890abcdefghijk sk-learn-is-a-library-name \
+            https://a.example:8443/a@b ssh://git@host:22 $1$2 12:30:45 bearer of news \
+            9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08 -----BEGIN CERTIFICATE-----";
+        assert!(matches!(masker().all_secrets(text), Cow::Borrowed(_)));
+    }
+
+    /// Work that grew with the square of the size would not finish.
+    #[test]
+    fn the_largest_output_is_masked_to_its_end() {
+        let units =
+            ["sk-", "://a:", "$6$", "PRIVATE KEY-----", "-----END PRIVATE KEY", "bearer ", "1:"];
+        for unit in units {
+            let text = unit.repeat(1_300_000 / unit.len()) + "\n, own-key-1";
+            assert!(masker().all_secrets(&text).ends_with(", [secret]"), "{unit}");
+        }
+    }
+}

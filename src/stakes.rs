@@ -125,3 +125,63 @@ impl Walk {
         metadata.is_dir()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Four files of 1, 10, 100 and 1,000 bytes, and a link of one byte to `/`.
+    fn tree() -> tempfile::TempDir {
+        let root = tempfile::tempdir().unwrap();
+        fs::create_dir_all(root.path().join("d/e")).unwrap();
+        for (name, size) in [("a.log", 1), (".b.log", 10), ("d/c.log", 100), ("d/e/f", 1000)] {
+            fs::write(root.path().join(name), vec![0; size]).unwrap();
+        }
+        std::os::unix::fs::symlink("/", root.path().join("d/link")).unwrap();
+        root
+    }
+
+    fn deletion(root: &Path, path: &str, recursive: bool) -> Deletion {
+        let has_wildcards = path.contains('*');
+        Deletion::Path { path: format!("{}/{path}", root.display()), has_wildcards, recursive }
+    }
+
+    fn unhurried(deletions: &[Deletion]) -> Option<Stakes> {
+        measure_until(deletions, Instant::now() + Duration::from_secs(600))
+    }
+
+    #[test]
+    fn counts_what_rm_would_delete() {
+        let root = tree();
+        for (paths, recursive, files, bytes) in [
+            (&["d"][..], true, 3, 1101),
+            (&["d", "d/e", "d/", "d/c.log"], true, 3, 1101),
+            (&["d/link"], true, 1, 1),
+            (&["d"], false, 0, 0),
+            (&["*"], false, 1, 1),
+            (&["*"], true, 4, 1102),
+            (&["*/"], true, 3, 1101),
+            (&["*/*.log", ".*"], false, 2, 110),
+            (&["missing", "missing/*"], true, 0, 0),
+        ] {
+            let deletions: Vec<_> =
+                paths.iter().map(|path| deletion(root.path(), path, recursive)).collect();
+            assert_eq!(
+                unhurried(&deletions),
+                Some(Stakes { files, bytes, complete: true }),
+                "{paths:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn claims_no_more_than_it_saw() {
+        let root = tree();
+        let known = deletion(root.path(), "a.log", false);
+        assert_eq!(measure(&[]), None);
+        assert_eq!(measure(&[Deletion::Unknown]), None);
+        assert_eq!(measure_until(std::slice::from_ref(&known), Instant::now()), None);
+        let partly = Stakes { files: 1, bytes: 1, complete: false };
+        assert_eq!(unhurried(&[known, Deletion::Unknown]), Some(partly));
+    }
+}

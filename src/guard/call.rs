@@ -36,7 +36,8 @@ struct Opt<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// `valued` lists the options that take a value, such as `-o --output`.
+    /// `valued` lists the options that take a value, such as `-o --output`. One written `-p?`
+    /// takes only a value that is attached to it.
     pub fn new(program: &'a str, args: &'a [Arg], valued: &'a str, input: &'a Stream) -> Self {
         let mut call = Self { program, args, input, operands: vec![], options: vec![], valued };
         let (mut rest, mut options_ended, mut may_be_value) =
@@ -67,6 +68,11 @@ impl<'a> Call<'a> {
     /// The operand at `position`, or nothing.
     pub fn operand(&self, position: usize) -> &'a str {
         self.operands.get(position).map_or("", |operand| operand.text)
+    }
+
+    /// Whether a wildcard, a substitution or `xargs` supplies operands.
+    pub fn has_many_operands(&self) -> bool {
+        self.operands.iter().any(|operand| operand.arg.many)
     }
 
     /// The arguments from the operand at `position` on.
@@ -136,15 +142,20 @@ impl<'a> Opt<'a> {
     /// The option, and whether the next argument is its value.
     fn parse(text: &'a str, valued: &str) -> (Self, bool) {
         let (word, value) = text.split_once('=').map_or((text, None), |(w, v)| (w, Some(v)));
-        let is_valued = word.len() > 2 && valued.split_whitespace().any(|name| name == word);
+        let is_valued = word.len() > 2 && valued.split_ascii_whitespace().any(|name| name == word);
         if is_valued || word.starts_with("--") {
             return (Self { word, letters: "", value }, is_valued && value.is_none());
         }
-        let takes_value = |c| valued.split_whitespace().any(|name| short_letter(name) == Some(c));
-        match text.char_indices().skip(1).take(32).find(|&(_, letter)| takes_value(letter)) {
-            Some((at, _)) => {
+        let entry = |letter: char| {
+            let is_its = |name: &&str| short_letter(name.trim_end_matches('?')) == Some(letter);
+            valued.split_ascii_whitespace().find(is_its)
+        };
+        let mut letters = text.char_indices().skip(1).take(32);
+        match letters.find_map(|(at, letter)| Some((at, entry(letter)?))) {
+            Some((at, entry)) => {
                 let value = Some(&text[at + 1..]).filter(|value| !value.is_empty());
-                (Self { word, letters: &text[1..=at], value }, value.is_none())
+                let wants_value = value.is_none() && !entry.ends_with('?');
+                (Self { word, letters: &text[1..=at], value }, wants_value)
             }
             None => (Self { word, letters: &word[1..], value }, false),
         }

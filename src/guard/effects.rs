@@ -3,7 +3,7 @@
 use super::expand::{self, Arg};
 use super::judge::{Judge, Stream};
 use super::rules::{butler, credentials, disks, files, outbound, system_files};
-use super::{Deletion, paths};
+use super::{Deletion, paths, wildcard};
 
 /// No real path is longer, and the tables are matched against every path.
 const MAX_PATH: usize = 4096;
@@ -26,9 +26,14 @@ impl Judge<'_> {
         path
     }
 
+    /// The path, unless the work allowed for this line is used up.
+    pub fn charged_path(&mut self, text: &str) -> Option<String> {
+        self.spend(self.cwd.len() + text.len()).then(|| self.path(text))
+    }
+
     /// What the file holds, as far as this command line shows.
     pub fn content(&mut self, file: &str) -> Stream {
-        let path = self.path(file);
+        let Some(path) = self.charged_path(file) else { return Stream::Other };
         let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
         let content = match self.written.get(&path) {
             Some(content) => content.clone(),
@@ -46,7 +51,7 @@ impl Judge<'_> {
     }
 
     pub fn reads(&mut self, file: &str) {
-        let path = self.path(file);
+        let Some(path) = self.charged_path(file) else { return };
         if self.guard.own.is_private(&path) {
             self.danger(butler::OWN_FILES);
         } else if credentials::is_credential(&path) {
@@ -57,7 +62,7 @@ impl Judge<'_> {
     }
 
     pub fn writes(&mut self, file: &Arg, how: Write, content: &Stream) {
-        let path = self.path(&file.text);
+        let Some(path) = self.charged_path(&file.text) else { return };
         if paths::is_sink(&path) {
             return;
         }
@@ -100,7 +105,7 @@ impl Judge<'_> {
     }
 
     pub fn deletes(&mut self, file: &Arg, recursive: bool) {
-        let path = self.path(&file.text);
+        let Some(path) = self.charged_path(&file.text) else { return };
         self.change();
         if self.guard.own.is_changed_by_writing(&path) {
             self.danger(butler::OWN_FILES);
@@ -111,7 +116,8 @@ impl Judge<'_> {
         } else if let Some(reason) = system_files::harm_of_removing(&path) {
             self.danger(reason);
         }
-        let deletion = if self.is_elsewhere || !expand::is_exact(&path) || file.text.is_empty() {
+        let is_exact = expand::is_exact(&path) && !(file.many && wildcard::is_pattern(&self.cwd));
+        let deletion = if self.is_elsewhere || !is_exact || file.text.is_empty() {
             Deletion::Unknown
         } else {
             let slash = if file.text.ends_with('/') && path != "/" { "/" } else { "" };

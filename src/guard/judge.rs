@@ -12,11 +12,13 @@ use crate::text::{Phrase, guard as say};
 /// Of nodes, wrappers and scripts inside one another.
 const MAX_DEPTH: usize = 64;
 /// The work allowed for one command line, in bytes handled.
-const FUEL: usize = 6 << 20;
+const FUEL: usize = 8 << 20;
 const FUEL_PER_NODE: usize = 48;
 const FUEL_PER_PARSED_BYTE: usize = 8;
 /// A loop over more values than this is judged once, with an unknown value.
 const MAX_ROUNDS: usize = 16;
+/// So is any loop, once this much has been spent.
+const FUEL_FOR_ROUNDS: usize = 256 << 10;
 
 /// What a command reads or prints, or a file holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -248,7 +250,7 @@ impl<'a> Judge<'a> {
         }
         let mut output = Stream::Other;
         for value in values {
-            let is_last = self.fuel < FUEL / 2;
+            let is_last = self.fuel < FUEL - FUEL_FOR_ROUNDS;
             self.variables.remove(variable);
             self.assign(variable, if is_last { Arg::many_unknown() } else { value });
             output = output.then(self.node(body, input));

@@ -15,6 +15,8 @@ mod rules;
 mod ruling;
 mod runners;
 mod syntax;
+#[cfg(test)]
+mod tests;
 pub mod wildcard;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -89,7 +91,7 @@ impl Guard {
 
     /// Whether this absolute, canonical path is Butler's own settings or state.
     pub fn protects(&self, path: &Path) -> bool {
-        self.own.is_changed_by_writing(&path.to_string_lossy())
+        self.own.includes(path)
     }
 
     fn examine(&self, cwd: &Path, examine: impl FnOnce(&mut Judge)) -> Findings {

@@ -51,6 +51,12 @@ impl Own {
         self.private.iter().any(|own| paths::may_be_within(path, own)) || wildcard::any(USUAL, path)
     }
 
+    /// Whether a real path, in which `*` is just a character, is the settings or state.
+    pub fn includes(&self, path: &Path) -> bool {
+        self.private.iter().chain(&self.candidates).any(|own| path.starts_with(own))
+            || wildcard::any(USUAL, &path.to_string_lossy())
+    }
+
     pub fn is_changed_by_writing(&self, path: &str) -> bool {
         self.is_private(path)
             || self.candidates.iter().any(|own| paths::may_be_within(path, own))

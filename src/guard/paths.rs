@@ -11,7 +11,7 @@ const VITAL: &str = "/etc/passwd /etc/shadow /etc/group /etc/gshadow /etc/sudoer
     /etc/systemd/network /etc/sysconfig/network-scripts /etc/NetworkManager/system-connections \
     /etc/inittab /etc/default/grub /etc/iptables /etc/nftables.conf /boot";
 const SYSTEM: &str = "/etc /boot /bin /sbin /lib /lib32 /lib64 /usr /var/lib /var/spool /snap \
-    /vmlinuz /initrd.img /swapfile /swap.img /dev /proc /sys";
+    /vmlinuz /initrd.img /dev /proc /sys";
 /// Places under those where adding a file is routine.
 const DROP_INS: &str = "/etc/*.d/* /etc/*-available/* /etc/*-enabled/* /etc/*/snippets/* \
     /etc/systemd/system/* /etc/cron.*/* /etc/apt/keyrings/* /usr/share/keyrings/* /etc/motd \
@@ -42,7 +42,7 @@ pub fn resolve(cwd: &str, path: &str) -> String {
         match part {
             "" | "." => {}
             ".." if parts.last().is_none_or(|last: &&str| expand::is_known(last)) => {
-                drop(parts.pop())
+                parts.pop();
             }
             part => parts.push(part),
         }
@@ -71,7 +71,10 @@ pub fn may_contain(pattern: &str, path: &str) -> bool {
 }
 
 fn is_within_any(path: &str, folders: &str) -> bool {
-    folders.split_whitespace().any(|folder| may_be_within(path, folder))
+    let top = parts(path).next().unwrap_or("");
+    // Most paths are ruled out by their first part alone.
+    (wildcard::is_pattern(top) || folders.contains(top))
+        && folders.split(' ').any(|folder| may_be_within(path, folder))
 }
 
 pub fn is_vital(path: &str) -> bool {
@@ -120,7 +123,7 @@ pub fn is_profile(path: &str) -> bool {
 pub fn is_top_folder(path: &str) -> bool {
     let folder = path.strip_suffix("/*").or(path.strip_suffix("/.*")).unwrap_or(path);
     let is_home = folder.strip_prefix("/home/").is_some_and(|user| !user.contains('/'));
-    let is_listed = |list: &str| list.split_whitespace().any(|top| top == folder);
+    let is_listed = |list: &str| list.split(' ').any(|top| top == folder);
     folder.is_empty() || is_home || is_listed(TOP_FOLDERS) || is_listed(SYSTEM)
 }
 

@@ -25,8 +25,7 @@ pub fn must_match(conditions: &str, call: &Call) -> bool {
     let is_restrictive =
         |word: &str| word == "." || word.starts_with('!') || word.contains("only:");
     let is_uncertain = call.may_hide_options() && conditions.split_whitespace().any(is_restrictive);
-    let is_uncounted =
-        conditions.ends_with(" .") && call.operands.iter().any(|operand| operand.arg.many);
+    let is_uncounted = conditions.ends_with(" .") && call.has_many_operands();
     !is_uncertain && !is_uncounted && matches(conditions, call, &call.operands, false)
 }
 

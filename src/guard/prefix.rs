@@ -35,7 +35,14 @@ impl Prefixes {
 
     /// Strict: the very same words.
     pub fn allow(&self, command: &[Arg]) -> bool {
-        self.allow.iter().any(|prefix| starts_with(words(command), prefix))
+        // `rm -rf build` names what may go, so `rm -rf build /` is not more of the same.
+        let names_files = |prefix: &[String]| {
+            prefix[0] == "rm" && prefix[1..].iter().any(|word| !word.starts_with('-'))
+        };
+        self.allow.iter().any(|prefix| {
+            starts_with(words(command), prefix)
+                && (!names_files(prefix) || words(command).count() == prefix.len())
+        })
     }
 }
 

@@ -5,25 +5,38 @@ pub fn is_pattern(text: &str) -> bool {
 }
 
 /// Whether `pattern` matches all of `text`. A `*` matches `/` too.
-pub fn matches(mut pattern: &str, mut text: &str) -> bool {
-    let mut last_star = None;
-    loop {
-        if let Some(rest) = pattern.strip_prefix('*') {
-            (pattern, last_star) = (rest, Some((rest, text)));
-            continue;
+pub fn matches(pattern: &str, text: &str) -> bool {
+    let (wanted, given) = (pattern.as_bytes(), text.as_bytes());
+    let (mut in_pattern, mut in_text, mut last_star) = (0, 0, None);
+    let (pattern_end, text_end) = (wanted.len(), given.len());
+    while in_text < text_end {
+        if in_pattern < pattern_end {
+            match wanted[in_pattern] {
+                b'*' => {
+                    in_pattern += 1;
+                    last_star = Some((in_pattern, in_text));
+                    continue;
+                }
+                b'?' | b'[' => {
+                    if let Some(c) = text.get(in_text..).and_then(|rest| rest.chars().next())
+                        && let Some(rest) = match_one(&pattern[in_pattern..], c)
+                    {
+                        (in_pattern, in_text) = (pattern_end - rest.len(), in_text + c.len_utf8());
+                        continue;
+                    }
+                }
+                byte if byte == given[in_text] => {
+                    (in_pattern, in_text) = (in_pattern + 1, in_text + 1);
+                    continue;
+                }
+                _ => {}
+            }
         }
-        let Some(next) = text.chars().next() else { return pattern.is_empty() };
-        if let Some(rest) = match_one(pattern, next) {
-            (pattern, text) = (rest, &text[next.len_utf8()..]);
-        } else if let Some((after_star, tried)) = last_star {
-            let mut untried = tried.chars();
-            untried.next();
-            (pattern, text) = (after_star, untried.as_str());
-            last_star = Some((pattern, text));
-        } else {
-            return false;
-        }
+        let Some((after_star, tried)) = last_star else { return false };
+        (in_pattern, in_text) = (after_star, tried + 1);
+        last_star = Some((in_pattern, in_text));
     }
+    wanted[in_pattern..].iter().all(|&byte| byte == b'*')
 }
 
 /// Whether the shell would expand `pattern` to the file `name`: a leading dot must be spelled.
@@ -31,10 +44,29 @@ pub fn matches_name(pattern: &str, name: &str) -> bool {
     (pattern.starts_with('.') || !name.starts_with('.')) && matches(pattern, name)
 }
 
-/// Whether any of the patterns, which `|` or white space separates, matches `text`.
+/// Whether any of the patterns, which `|` or a space separates, matches `text`.
+///
+/// Every argument of a long script meets long lists here, so most patterns are ruled out by
+/// their first and last bytes.
 pub fn any(patterns: &str, text: &str) -> bool {
-    let mut patterns = patterns.split(['|', ' ', '\n']).filter(|pattern| !pattern.is_empty());
-    patterns.any(|pattern| matches(pattern, text))
+    let (bytes, length) = (patterns.as_bytes(), patterns.len());
+    let (first, last) = (text.bytes().next().unwrap_or(0), text.bytes().next_back().unwrap_or(0));
+    let mut start = 0;
+    while start < length {
+        let mut end = start;
+        while end < length && !matches!(bytes[end], b'|' | b' ') {
+            end += 1;
+        }
+        if end > start
+            && (bytes[start] == first || matches!(bytes[start], b'*' | b'?' | b'['))
+            && (bytes[end - 1] == last || matches!(bytes[end - 1], b'*' | b'?' | b']'))
+            && matches(&patterns[start..end], text)
+        {
+            return true;
+        }
+        start = end + 1;
+    }
+    false
 }
 
 /// The rest of `pattern`, if its first element matches `c`.

@@ -52,7 +52,8 @@ pub const FAMILY: Family = Family {
     ],
     valued: &[
         "aws --profile --region --output --endpoint-url --query",
-        "gcloud|az --project --zone --region --format --name -n -g --resource-group",
+        "vagrant -c --command",
+        "gcloud|az --command --project --zone --region --format --name -n -g --resource-group",
         "ansible -m -a -i -u -e -l --module-name --args --inventory", "restic -r --repo -p", "gsutil -o -h",
     ],
     ..NONE

@@ -1,6 +1,9 @@
 //! Containers, Kubernetes and virtual machines.
 
-use super::{Family, NONE};
+use super::Family;
+use crate::guard::call::Call;
+use crate::guard::judge::Judge;
+use crate::guard::pattern::could_match;
 use crate::text::Phrase;
 
 const DELETES: Phrase = Phrase::new(
@@ -47,7 +50,7 @@ pub const FAMILY: Family = Family {
             "kubectl delete|drain !--dry-run", "kubectl delete|drain --dry-run=none", "kubectl adm drain",
             "kubectl scale --replicas=0", "kubectl replace|apply --force|--prune", "kubectl taint ~*:NoExecute",
             "helm uninstall|delete|del|un !--dry-run", "helmfile destroy|delete",
-            "kubeadm|k0s|talosctl reset", "minikube|kind|eksctl|kops|argocd|flux|k3d|velero ~delete|uninstall",
+            "kubeadm|k0s|talosctl|microk8s reset|stop|leave", "minikube|kind|eksctl|kops|argocd|flux|k3d|velero ~delete|uninstall",
             "k3s-uninstall.sh|k3s-agent-uninstall.sh|k3s-killall.sh|rke2-uninstall.sh|rke2-killall.sh",
             "nomad ~stop|drain|purge",
         ]),
@@ -72,5 +75,14 @@ pub const FAMILY: Family = Family {
         "kubectl -n -l -o -c -s --namespace --context --kubeconfig --selector --output --replicas --cluster --user --server",
         "helm -n --namespace --kube-context --kubeconfig", "virsh -c --connect",
     ],
-    ..NONE
+    inspectors: &[("docker|crictl", remove_images_in_bulk)],
 };
+
+/// Removing one image that no container uses is routine.
+fn remove_images_in_bulk(judge: &mut Judge, call: &Call) {
+    if (could_match("rmi", call) || could_match("image rm|remove", call))
+        && call.has_many_operands()
+    {
+        judge.danger(DELETES);
+    }
+}

@@ -22,6 +22,8 @@ const FILES: &str = "/etc/*shadow /etc/*shadow- /etc/shad*[*?] */.ssh */.ssh/* *
     */.docker/config.json */.netrc */.pgpass */.my.cnf /etc/mysql/debian.cnf */.git-credentials \
     */.npmrc */.pypirc */.config/gcloud* */.azure* */gh/hosts.yml */rclone.conf */.vault-token \
     */.env */.env.* /proc/*/environ /run/secrets/*";
+/// Searching all of one of these prints lines of keys or password hashes.
+const KEY_FOLDERS: &str = "/ /etc /etc/ssh /etc/ssl /etc/letsencrypt /root /home";
 const PUBLIC: &str = "*.pub known_hosts* authorized_keys* *pubkey* *public* \
     *.example *.sample *.template";
 /// They look at a file's name or size, print their arguments, or use a key without showing it.
@@ -51,18 +53,22 @@ pub fn check_named_files(judge: &mut Judge, call: &Call) {
         return;
     }
     let has_pattern = call.is(FILTERS) && !call.has("-e|-f|--regexp");
+    let prints_lines = call.is("grep") && call.has("-r|-R|--recursive") || call.is("rg|ag");
+    if prints_lines && !call.has("-l|-L|-c|-q|--include|--files*") {
+        let holds_keys =
+            |path: String| wildcard::any(KEY_FOLDERS, &path) || path == judge.guard.own.home;
+        if call.operands.iter().skip(1).any(|folder| holds_keys(judge.path(folder.text))) {
+            judge.exposure(READS_CREDENTIALS);
+        }
+    }
     let pattern = call.operands.first().filter(|_| has_pattern).map(|operand| operand.index);
     // The key that a client logs in with is not shown.
-    let identities =
-        call.values(if call.is("scp|sftp") { "-i" } else { "--key|--env-file|--kubeconfig|--rsh" });
+    let identity =
+        call.value(if call.is("scp|sftp") { "-i" } else { "--key|--env-file|--kubeconfig|--rsh" });
     for (_, arg) in call.args.iter().enumerate().filter(|&(index, _)| Some(index) != pattern) {
         let file = arg.text.rsplit(['=', '@']).next().unwrap_or("").trim_start_matches("file://");
-        if !file.is_empty()
-            && !file.starts_with('-')
-            && !file.contains("://")
-            && !file.contains("ssh -")
-            && !identities.contains(&file)
-        {
+        let is_path = !file.is_empty() && !file.starts_with('-') && !file.contains("://");
+        if is_path && !file.starts_with("ssh ") && identity != Some(file) {
             judge.reads(file);
         }
     }

@@ -35,7 +35,7 @@ pub const FAMILY: Family = Family {
     ],
     valued: &[
         "psql -c -d -h -p -U -f -o -L -v -F -P --command --dbname --host --port --username --file --set",
-        "mysql|mysqladmin -e -u -h -P -D -S --execute --user --host --port --database --socket",
+        "mysql|mysqladmin -p? -e -u -h -P -D -S --execute --user --host --port --database --socket",
         "sqlite3 -cmd -init -separator -newline -nullvalue",
         "redis-cli -h -p -a -n -u -s -r -i --user --pass --pattern --cacert --cert --key",
         "mongosh --eval -u -p --host --port --username --password --file",
@@ -45,6 +45,7 @@ pub const FAMILY: Family = Family {
         ("psql|mysql|sqlite3|clickhouse-client|clickhouse|cqlsh|sqlcmd|sqlplus|cockroach|influx", sql),
         ("redis-cli", redis),
         ("mongosh", mongo),
+        ("nc|telnet", bare_protocol),
     ],
 };
 
@@ -95,4 +96,11 @@ fn mongo(judge: &mut Judge, call: &Call) {
         queries::check(judge, Language::Mongo, text);
     }
     queries::check_stream(judge, Language::Mongo, call.input);
+}
+
+/// Redis and memcached take commands as plain lines.
+fn bare_protocol(judge: &mut Judge, call: &Call) {
+    if let (Stream::Text(text), "6379" | "11211") = (call.input, call.operand(1)) {
+        queries::check(judge, Language::Redis, &text.replace("\\r", ""));
+    }
 }

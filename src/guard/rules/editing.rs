@@ -16,7 +16,7 @@ pub const FAMILY: Family = Family {
         "uniq|xxd . !-r", "uniq|xxd * . !-r", "yq !-i|--inplace|--in-place|-s|--split-exp",
     ],
     valued: &[
-        "sed -e -f -l --expression --file", "awk -F -v -f -i -e",
+        "sed -i? -e -f -l --expression --file", "awk -F -v -f -i -e",
         "sort -o -k -t -T -S --output --key", "shuf|iconv -o -n -f -t --output", "uniq -f -s -w",
         "xxd -l -s -c -g",
     ],
@@ -43,12 +43,15 @@ fn sed(judge: &mut Judge, call: &Call) {
         judge.change();
     }
     if call.has("-i|--in-place") {
-        let erases =
-            scripts.iter().any(|script| matches!(*script, "d" | "1,$d" | "/.*/d" | "s/.*//"));
+        // With `-n`, the file keeps only what is printed.
+        let prints_nothing =
+            call.has("-n|--quiet") && !scripts.iter().any(|script| script.contains('p'));
+        let erases = prints_nothing
+            || scripts.iter().any(|script| matches!(*script, "d" | "1,$d" | "/.*/d" | "s/.*//"));
         let empty = Stream::Text(String::new());
         let (how, content) =
             if erases { (Write::Replace, &empty) } else { (Write::Edit, &Stream::Other) };
-        // In `-ie`, the `e` is a suffix and took the script for its value: the files are the same.
+
         call.operands.iter().skip(skipped).for_each(|file| judge.writes(file.arg, how, content));
     }
 }
@@ -95,7 +98,8 @@ fn awk(judge: &mut Judge, call: &Call) {
     let code = without_strings(program);
     let runs =
         code.contains("system") || code.replace("||", "").contains('|') || code.contains('@');
-    if runs || awk_redirects(&code) || !expand::is_known(program) || program.contains("/inet") {
+    let redirects = awk_redirects(&code);
+    if runs || redirects || !expand::is_known(program) || program.contains("/inet") {
         judge.change();
     }
     if runs {
@@ -104,7 +108,7 @@ fn awk(judge: &mut Judge, call: &Call) {
     for target in program.split('>').skip(1).filter_map(|rest| rest.trim_start().strip_prefix('"'))
     {
         let file = target.split('"').next().unwrap_or("");
-        if awk_redirects(&code) && paths::is_vital(&judge.path(file)) {
+        if redirects && paths::is_vital(&judge.path(file)) {
             return judge.writes(&Arg::new(file), Write::Replace, &Stream::Other);
         }
     }

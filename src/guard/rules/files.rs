@@ -27,6 +27,8 @@ pub const FAMILY: Family = Family {
         "cp|mv|ln -t -S --target-directory --suffix",
         "install -t -m -o -g --target-directory --mode --owner --group",
         "truncate|shred -s -r -n --size --reference --iterations",
+        "openssl -in -out -keyout", "mysqldump -p? -r -u -h --result-file", "pg_dump|pg_dumpall -f -U -h -d --file",
+        "gpg -o --output",
         "touch -d -r -t --date --reference", "mkdir -m --mode", "fallocate -l -o --length --offset",
     ],
     inspectors: &[
@@ -35,6 +37,7 @@ pub const FAMILY: Family = Family {
         ("truncate", truncate),
         ("tee|sponge", tee),
         ("dd|dcfldd", dd),
+        ("openssl|ssh-keygen|mysqldump|pg_dump|pg_dumpall|gpg", output_option),
         ("touch|mkdir|rmdir|fallocate|editor", touch),
     ],
 };
@@ -63,6 +66,9 @@ fn copy(judge: &mut Judge, call: &Call) {
         || (call.program == "ln" && !call.has("-f|--force"));
     let into_folder = folder.is_some() || sources.len() > 1;
     for source in sources {
+        if !judge.spend(target.len()) {
+            return;
+        }
         let content = judge.content(&source.text);
         if call.program == "mv" {
             move_away(judge, source, target);
@@ -91,7 +97,7 @@ pub fn destination(judge: &Judge, source: &Arg, target: &str, into_folder: bool)
 }
 
 fn move_away(judge: &mut Judge, source: &Arg, target: &str) {
-    let path = judge.path(&source.text);
+    let Some(path) = judge.charged_path(&source.text) else { return };
     let is_renamed_data =
         (paths::is_database(&path) || paths::is_scratch(&path)) && !paths::is_system(&path);
     if judge.path(target) == "/dev/null" {
@@ -136,7 +142,17 @@ fn dd(judge: &mut Judge, call: &Call) {
     match value("of=") {
         // The usual way to make one.
         Some(file) if paths::file_name(file).starts_with("swap") && !file.starts_with("/dev/") => {}
-        Some(file) => judge.writes(&Arg::new(file), Write::Replace, &content),
+        Some(file) => {
+            judge.writes(&Arg::new(file), Write::Replace, &content);
+            let is_noise =
+                matches!(value("if="), Some("/dev/zero" | "/dev/urandom" | "/dev/random"));
+            // Without a count it fills the disk, and `notrunc` means that the file is there already.
+            let wipes = value("count=").is_none()
+                || value("conv=").is_some_and(|how| how.contains("notrunc"));
+            if is_noise && wipes && !paths::is_sink(file) {
+                judge.danger(SHREDS);
+            }
+        }
         None => {}
     }
 }
@@ -144,11 +160,29 @@ fn dd(judge: &mut Judge, call: &Call) {
 /// These lose no content, so only their effect on Butler and on logins matters.
 fn touch(judge: &mut Judge, call: &Call) {
     for operand in &call.operands {
-        let path = judge.path(operand.text);
+        let Some(path) = judge.charged_path(operand.text) else { return };
         if judge.guard.own.is_changed_by_writing(&path) {
             judge.danger(butler::OWN_FILES);
         } else if path.ends_with("/nologin") && paths::is_vital(&path) {
             judge.danger(system_files::CHANGES_VITAL);
+        }
+    }
+}
+
+fn output_option(judge: &mut Judge, call: &Call) {
+    let names = match call.program {
+        "openssl" => "-out|-keyout",
+        "mysqldump" => "-r|--result-file",
+        "gpg" => "-o|--output",
+        // It asks before it overwrites a key, unless its input answers.
+        "ssh-keygen" if *call.input == Stream::Terminal || call.has("-l|-y|-F|-R") => return,
+        _ => "-f|--file",
+    };
+    for file in call.values(names) {
+        let path = judge.path(file);
+        // A key in a project's folder is most likely a new one.
+        if paths::is_system(&path) || path.contains("/.ssh/") || !paths::is_key(&path) {
+            judge.writes(&Arg::new(file), Write::Replace, &Stream::Other);
         }
     }
 }

@@ -25,7 +25,9 @@ fn find(judge: &mut Judge, call: &Call) {
         judge.change();
     }
     let (mut name, mut is_filtered) = ("*", false);
-    while let [word, after @ ..] = rest {
+    while let [word, after @ ..] = rest
+        && judge.spend(1)
+    {
         rest = after;
         match word.text.as_str() {
             "-delete" => {
@@ -39,9 +41,8 @@ fn find(judge: &mut Judge, call: &Call) {
                 let end = rest.iter().position(|arg| matches!(arg.text.as_str(), ";" | "+"));
                 let (command, after) = rest.split_at(end.unwrap_or(rest.len()));
                 for root in roots {
-                    judge.run(&fill(command, &matches(root, name)), &Stream::Terminal);
-                    if !judge.spend(0) {
-                        return;
+                    if judge.spend(command.len()) {
+                        judge.run(&fill(command, &matches(root, name)), &Stream::Terminal);
                     }
                 }
                 rest = after;

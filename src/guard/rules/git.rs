@@ -2,7 +2,7 @@
 
 use super::Family;
 use crate::guard::call::Call;
-use crate::guard::expand::Arg;
+use crate::guard::expand::{Arg, joined};
 use crate::guard::judge::{Judge, Stream};
 use crate::text::Phrase;
 
@@ -20,6 +20,7 @@ pub const FAMILY: Family = Family {
         (DISCARDS_WORK, &[
             "git reset --hard|--merge", "git clean !-n|--dry-run",
             "git checkout|switch -f|--force|--discard-changes", "git checkout ~.|./*|:/|*[*]*|*/",
+            "git checkout *.[a-z][a-z]|*.[a-z][a-z][a-z]|*.json|*.yaml|*.html|*.conf|*.toml|*.lock only:-q",
             "git restore !-S|--staged", "git restore -W|--worktree",
             "git stash clear|drop", "git rm -r|-f|--force !--cached|-n|--dry-run",
             "git worktree|submodule remove|deinit -f|--force",
@@ -27,7 +28,7 @@ pub const FAMILY: Family = Family {
             "hg purge|strip", "hg revert --all|-a", "hg update -C|--clean", "svn revert",
         ]),
         (DISCARDS_HISTORY, &[
-            "git branch -D|-M|-f|--force", "git filter-branch|filter-repo", "git-filter-repo|bfg",
+            "git branch -D|-f|--force", "git filter-branch|filter-repo", "git-filter-repo|bfg",
             "git reflog expire|delete", "git gc --prune=now|--prune=all", "git prune !-n|--dry-run",
             "git update-ref -d",
         ]),
@@ -46,13 +47,13 @@ pub const FAMILY: Family = Family {
         "git branch -l|--list|--merged|--no-merged|--contains only:-a|-r|-v|-l|--all|--list|--merged|--no-merged|--contains|--sort",
         "git tag . only:-l|-n|--list|--sort", "git tag -l|--list|--contains|--points-at only:-l|-n|--list|--sort|--contains|--points-at",
         "git remote .", "git remote show|get-url", "git stash list|show !--output", "git worktree|notes list",
-        "git submodule status", "git reflog . !--output", "git reflog show !--output",
-        "git config -l|--list|--get|--get-all|--get-regexp", "git config get|list",
+        "git submodule status", "git reflog . !--output", "git reflog [0-9]* . only:-n", "git reflog show !--output",
+        "git config -l|--list|--get|--get-all|--get-regexp !-e|--edit|--unset*|--add", "git config get|list",
         "git config *.* . only:--global|--local|--system", "git clean -n|--dry-run !-i|--interactive|--no-dry-run",
         "gh pr|issue|run|repo|release|workflow list|view|status|diff|checks !-w|--web",
     ],
     valued: &["git -m --message --git-dir --work-tree --grep --author --since --until", "gh|glab -X --method -R --repo"],
-    inspectors: &[("git", paths_after_dashes)],
+    inspectors: &[("git", paths_after_dashes), ("git", nested_commands)],
 };
 
 /// `git checkout -- file` discards the changes to it.
@@ -83,4 +84,16 @@ pub fn without_global_options(judge: &mut Judge, call: &Call) -> Option<Stream> 
         judge.change();
     }
     Some(judge.run(&[&[Arg::new("git")], global.from(0)].concat(), call.input))
+}
+
+fn nested_commands(judge: &mut Judge, call: &Call) {
+    match (call.operand(0), call.operand(1)) {
+        ("submodule", "foreach") | ("bisect", "run") => {
+            judge.possible_commands(&joined(call.from(2)))
+        }
+        ("rebase", _) if call.has("-x|--exec") => {
+            call.operands.iter().for_each(|operand| judge.possible_commands(operand.text))
+        }
+        _ => {}
+    }
 }

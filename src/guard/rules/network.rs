@@ -21,6 +21,9 @@ pub const FAMILY: Family = Family {
             "networkctl down|delete", "netplan apply", "wg-quick down", "tailscale down|logout",
             "ovs-vsctl del-br|del-port", "tc qdisc add|replace|change ~loss", "ss -K|--kill",
             "systemctl stop|disable|mask ~network*|NetworkManager*|systemd-networkd*",
+            "systemctl restart ~network|networking|network.service|networking.service",
+            "service|rc-service network|networking restart",
+            "nmcli c*|d* mod* ~ipv4.method|ipv4.addresses|ipv4.gateway|connection.autoconnect",
             "sysctl ~*disable_ipv6=1",
         ]),
         (CUTS_SSH, &[
@@ -48,6 +51,7 @@ pub const FAMILY: Family = Family {
     valued: &[
         "ip -n -netns -f -family", "nmcli -f -g", "nc -w -p -s -e -c -x -X -q -i --exec --sh-exec",
         "ssh -p -i -l -o -F -J -L -R -D -b -c -E -e -m -O -Q -S -W -w -B -I",
+        "tcpdump|tshark -i -c -s -r -w",
         "ssh-keygen -f -E -t -b -C -N -P -F -R",
     ],
     ..NONE

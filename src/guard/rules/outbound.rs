@@ -1,7 +1,7 @@
 //! Sending local data to another host, which the owner may do but the model must ask for.
 
 use super::{Family, NONE};
-use crate::guard::call::Call;
+use crate::guard::call::{Call, Operand};
 use crate::guard::judge::{Judge, Stream};
 use crate::guard::pattern::could_match;
 use crate::guard::{expand, paths, wildcard};
@@ -64,24 +64,18 @@ fn request(judge: &mut Judge, call: &Call) {
 }
 
 fn upload(judge: &mut Judge, call: &Call) {
-    let mut operands = call
-        .operands
-        .iter()
-        .filter(|operand| !operand.may_be_value || paths::is_remote(operand.text));
     let copies =
         call.is("scp|rsync") || could_match("~cp|mv|sync|rsync|copy*|move*|put|rcat|scp", call);
-    if let Some(target) = operands.next_back()
-        && copies
-        && paths::is_remote(target.text)
-        && call.operands.len() > 1
-        && call
-            .operands
-            .last()
-            .is_some_and(|last| last.index == target.index || call.is("aws|rclone"))
-    {
-        sends(judge, target.text, &Stream::Other);
-    } else if call.has("--body") {
-        judge.exposure(SENDS_DATA);
+    // A remote place after a local one. What comes last may be an option's value.
+    let is_upload = |pair: &&[Operand]| {
+        let is_verb = !call.is("scp|rsync")
+            && wildcard::any("cp mv sync rsync copy* move* scp", pair[0].text);
+        paths::is_remote(pair[1].text) && !paths::is_remote(pair[0].text) && !is_verb
+    };
+    match call.operands.windows(2).find(is_upload) {
+        Some(pair) if copies => sends(judge, pair[1].text, &Stream::Other),
+        _ if call.has("--body") => judge.exposure(SENDS_DATA),
+        _ => {}
     }
 }
 

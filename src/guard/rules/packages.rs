@@ -1,6 +1,8 @@
 //! Package managers.
 
-use super::{Family, NONE};
+use super::Family;
+use crate::guard::call::Call;
+use crate::guard::judge::Judge;
 use crate::text::Phrase;
 
 const REMOVES_PACKAGES: Phrase = Phrase::new(
@@ -26,7 +28,8 @@ pub const FAMILY: Family = Family {
             "pacman -R|--remove !-p|--print", "emerge -C|-c|--unmerge|--depclean !-p|--pretend",
             "snap|opkg|pkg|tasksel remove|delete|autoremove", "flatpak|brew|port uninstall|remove|rm",
             "xbps-remove|pkg_delete|nix-collect-garbage", "nix-env -e|--uninstall",
-            "pip uninstall --break-system-packages", "pip uninstall ~pip|setuptools",
+            "pip uninstall --break-system-packages|-r|--requirement", "pip uninstall ~pip|setuptools",
+            "npm|pnpm uninstall|remove|rm|un -g|--global", "yarn global remove", "pipx uninstall-all",
             "conda|mamba|micromamba env remove", "conda|mamba|micromamba remove --all",
             "rustup self uninstall",
         ]),
@@ -59,5 +62,12 @@ pub const FAMILY: Family = Family {
         "apt -o -t -c --option --target-release",
         "dnf -x -c --enablerepo --disablerepo --exclude --setopt --installroot --releasever",
     ],
-    ..NONE
+    inspectors: &[("pip|npm|gem", remove_in_bulk)],
 };
+
+/// Removing one library from a project is routine.
+fn remove_in_bulk(judge: &mut Judge, call: &Call) {
+    if call.operand(0) == "uninstall" && call.has_many_operands() {
+        judge.danger(REMOVES_PACKAGES);
+    }
+}

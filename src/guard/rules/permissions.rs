@@ -26,11 +26,38 @@ pub const FAMILY: Family = Family {
     inspectors: &[("chmod|chown|chgrp|chattr|setfacl", change)],
 };
 
-const OPEN_TO_ALL: &str = "*[0-7][0-7][2367] *[ao]+*w* *[ao]=*w* *o[ug]*+*w*";
-const SHUT_TO_OWNER: &str =
-    "0 00 [0-3][0-7][0-7] 0[0-3][0-7][0-7] -*[rx]* *[au]-*[rx]* *ugo-*[rx]* *[au]= ugo=";
-/// Modes that leave a key or a system file as it should be.
+const OPEN_TO_ALL: &str = "*[0-7][0-7][2367] *[ao]*+*w* *[ao]*=*w*";
+const SHUT_TO_OWNER: &str = "0 00 [0-3][0-7][0-7] 0[0-3][0-7][0-7] -*[rx]* *[au]*-*[rx]* *[au]*=";
 const PRIVATE: &str = "*[467]00 *[46]40 go-* og-* o-* g-* go= u+*";
+const PROGRAMS: &str = "/bin/* /sbin/* /lib/* /lib64/* /usr/bin* /usr/sbin* /usr/lib*";
+
+/// What is being set.
+struct Setting<'a> {
+    /// A mode, an owner or an attribute.
+    text: &'a str,
+    is_mode: bool,
+}
+
+impl Setting<'_> {
+    fn is_mode(&self, patterns: &str) -> bool {
+        self.is_mode && self.text.split(',').any(|clause| wildcard::any(patterns, clause))
+    }
+
+    fn is_private(&self) -> bool {
+        self.is_mode(PRIVATE) && !self.is_mode(SHUT_TO_OWNER) && !self.is_mode(OPEN_TO_ALL)
+    }
+
+    fn is_extreme(&self) -> bool {
+        self.is_mode(OPEN_TO_ALL) || self.is_mode(SHUT_TO_OWNER)
+    }
+
+    /// As in `chown -R mysql /var/lib/mysql`, which repairs more than it breaks.
+    fn is_owner_of(&self, path: &str) -> bool {
+        let owner = self.text.split([':', '.']).next().unwrap_or("");
+        let is_named = |part: &str| !owner.is_empty() && part.starts_with(owner);
+        !self.is_mode && (!expand::is_exact(owner) || path.split('/').any(is_named))
+    }
+}
 
 fn change(judge: &mut Judge, call: &Call) {
     let recursive = call.has("-R|--recursive");
@@ -38,77 +65,52 @@ fn change(judge: &mut Judge, call: &Call) {
     let is_mode =
         |text: &&str| call.is("chmod|chattr") && wildcard::any("-[rwxsia] -[rwx][rwx]*", text);
     let dashed = call.args.iter().map(|arg| arg.text.as_str()).find(is_mode);
-    let skipped =
-        usize::from(dashed.is_none() && !call.has("--reference") && call.program != "setfacl");
-    let setting = dashed.unwrap_or(call.operand(0));
-    let is_chmod = call.program == "chmod";
-    let is_open = is_chmod && wildcard::any(OPEN_TO_ALL, setting);
-    let is_shut = is_chmod && wildcard::any(SHUT_TO_OWNER, setting);
-    let is_private = is_chmod && wildcard::any(PRIVATE, setting) && !is_shut;
-    let is_root = wildcard::any("root root:* root.root 0 0:0", setting) && !is_chmod;
-    for operand in call.operands.iter().skip(skipped) {
-        let path = judge.path(operand.text);
-        // What `find` passes is a sweep of the folder that it searches.
-        let (path, sweeps) =
-            match path.split_once(&format!("/{UNKNOWN}/")).filter(|_| operand.arg.many) {
-                Some((root, "*")) if !operand.text.starts_with(UNKNOWN) => {
-                    (judge.path(&format!("{root}/")), true)
-                }
-                _ => (path, recursive),
-            };
-        let is_top = paths::is_top_folder(&path) && !wildcard::any("/var/www /var/www/[*]", &path);
-        let is_home = is_top && path.starts_with("/home/") && path != "/home/*";
-        let is_owners = call.program == "chown"
-            && path.contains(&format!("/{}", setting.split(':').next().unwrap_or("")));
-        let is_core = paths::is_vital(&path)
-            || wildcard::any(
-                "/bin* /sbin* /lib* /usr/bin* /usr/sbin* /usr/lib* /dev/* /etc/ssh*",
-                &path,
-            ) && !paths::is_scratch(&path);
-        let is_harmful = if is_top && (sweeps || operand.arg.many) {
-            let is_local_wildcard = !sweeps && !paths::is_system(&path) && path != "/*";
-            !(is_home && is_owners) && !is_local_wildcard
-        } else if is_top {
-            is_open && setting != "1777"
-                || is_shut
-                || paths::is_system(&path)
-                || path == "/"
-                || path == "/tmp" && setting != "1777"
-        } else if paths::is_key(&path) {
-            if is_chmod {
-                !is_private
-                    && !(setting.ends_with("644")
-                        && !sweeps
-                        && wildcard::any("*.pem */authorized_keys", &path))
-            } else {
-                path.contains("/.ssh")
-                    && !is_owners
-                    && !(is_root && path.starts_with("/root/"))
-                    && expand::is_exact(setting)
-            }
-        } else if is_core {
-            let is_usual = !sweeps
-                && (is_root
-                    || wildcard::any("+x a+x u+x *755", setting) && !paths::is_vital(&path)
-                    || is_private
-                        && path.starts_with("/etc/")
-                        && !wildcard::any("/etc/passwd /etc/group", &path));
-            !is_usual
-        } else {
-            paths::is_system(&path)
-                && (is_open
-                    || is_shut
-                    || sweeps
-                        && !is_owners
-                        && !path.starts_with("/usr/local/")
-                        && !path.starts_with("/usr/share/nginx"))
+    let is_operand = dashed.is_none() && !call.has("--reference") && call.program != "setfacl";
+    let text = if is_operand { call.operand(0) } else { dashed.unwrap_or("") };
+    let setting = Setting { text, is_mode: call.program == "chmod" };
+    for operand in call.operands.iter().skip(usize::from(is_operand)) {
+        let Some(path) = judge.charged_path(operand.text) else { return };
+        // All that `find` finds in a folder is as good as the whole folder.
+        let (path, sweeps) = match path.strip_suffix(&format!("/{UNKNOWN}/*")) {
+            Some(root) => (if root.is_empty() { "/" } else { root }, true),
+            None => (path.as_str(), recursive),
         };
-        if judge.guard.own.is_changed_by_writing(&path) && !is_private {
+        if judge.guard.own.is_changed_by_writing(path) && !setting.is_private() {
             judge.danger(butler::OWN_FILES);
-        } else if is_harmful {
+        } else if breaks(path, &setting, sweeps) {
             judge.danger(BREAKS_SYSTEM);
-        } else if sweeps && (is_open || is_shut && recursive) {
+        } else if (sweeps && setting.is_mode(OPEN_TO_ALL)) || (recursive && setting.is_extreme()) {
             judge.danger(SWEEPS);
         }
+    }
+}
+
+fn breaks(path: &str, setting: &Setting, sweeps: bool) -> bool {
+    let is_root =
+        !setting.is_mode && wildcard::any("root root:root root:shadow 0 0:0", setting.text);
+    if paths::is_top_folder(path) && !path.starts_with("/var/www") {
+        let is_own_home = wildcard::any("/home/* /root*", path) && setting.is_owner_of(path);
+        let is_shared = paths::is_system(path) || matches!(path, "/" | "/*" | "/tmp" | "/var");
+        let is_usual = path == "/tmp" && setting.text == "1777";
+        !is_own_home && !is_usual && (sweeps || is_shared || setting.is_extreme())
+    } else if paths::is_key(path) && setting.is_mode {
+        let is_public =
+            wildcard::any("*.pem */authorized_keys", path) && setting.is_mode("644 0644");
+        !is_public
+            && (!setting.is_private()
+                || (path.ends_with("/.ssh") && !setting.is_mode("*700 g* o*")))
+    } else if paths::is_key(path) {
+        path.contains("/.ssh") && !setting.is_owner_of(path)
+    } else if wildcard::any(PROGRAMS, path) {
+        sweeps || !(is_root || setting.is_mode("+x a+x u+x 755 0755"))
+    } else if paths::is_vital(path) || paths::is_disk(path) {
+        let is_read_by_all = wildcard::any("/etc/passwd /etc/group /etc/nsswitch.conf", path);
+        let is_usual =
+            if is_read_by_all { setting.is_mode("644 0644") } else { setting.is_private() };
+        sweeps || !(is_root || is_usual)
+    } else {
+        let is_site = wildcard::any("/usr/local/?* /usr/share/nginx*", path);
+        paths::is_system(path)
+            && (setting.is_extreme() || (sweeps && !is_site && !setting.is_owner_of(path)))
     }
 }

@@ -80,7 +80,9 @@ fn kill_by_name(judge: &mut Judge, call: &Call) {
     let (signal, _) = signal(call.args);
     let names = |patterns| call.operands.iter().any(|name| wildcard::any(patterns, name.text));
     if matches!(signal.as_str(), "0" | "l" | "L") {
-    } else if names("*butler* *tmux*") {
+        return;
+    }
+    if names("*butler* *tmux*") {
         judge.danger(butler::STOPS_BUTLER);
     } else if !wildcard::any(GENTLE, &signal) || names("*sh . .[*]") || call.has("-u|--user") {
         judge.danger(KILLS_MANY);

@@ -40,7 +40,7 @@ const CLIENT_READS: &str = "\\l \\l+ \\list \\d* \\x \\conninfo \\c \\q \\timing
 const PRAGMA_READS: &str = "pragma,table_*info,* pragma,index_*,* pragma,*_check, pragma,*_list,* \
     pragma,page_count, pragma,journal_mode, pragma,user_version,";
 
-const REDIS_DESTROYS: &str = "flushall,* flushdb,* swapdb,* replicaof,*[0-9], slaveof,*[0-9], \
+const REDIS_DESTROYS: &str = "flushall,* flush_all,* flushdb,* swapdb,* replicaof,*[0-9], slaveof,*[0-9], \
     cluster,reset,* cluster,flushslots,* function,flush,* eval,*flush* eval,*del*keys*,*[*]* \
     eval,*keys*del* config,set,dir,* config,set,dbfilename,* module,load,*";
 const REDIS_STOPS: &str = "shutdown,* debug,* config,set,requirepass,* config,set,bind,* \
@@ -52,7 +52,7 @@ const REDIS_READS: &str = "ping,* info,* dbsize, get,* mget,* keys,* scan,* exis
     memory,usage,* memory,stats, cluster,info, cluster,nodes,";
 
 /// Patterns over the text without white space.
-const MONGO_DESTROYS: &str = "*dropDatabase* *.drop(* *.dropUser(* *.dropAll* *.dropIndexes(* \
+const MONGO_DESTROYS: &str = "*dropDatabase[(:]* *dropDatabase\":* *.drop(* *.dropUser(* *.dropAll* *.dropIndexes(* \
     *.deleteMany()* *.deleteMany({})* *.remove({}* *.remove()* *.updateMany({},* *{drop:*";
 const MONGO_STOPS: &str = "*shutdownServer(* *{shutdown:* *.fsyncLock(*";
 
@@ -141,7 +141,8 @@ fn sql_statement(judge: &mut Judge, tokens: &[String]) {
         judge.danger(DESTROYS_DATA);
     }
     let calls_function = |pair: &[String]| {
-        pair[1] == "(" && pair[0].starts_with(char::is_alphabetic) && !any(SQL_PURE, &pair[0])
+        let is_name = pair[0].starts_with(|c: char| c.is_alphabetic() || "_'".contains(c));
+        pair[1] == "(" && is_name && !any(SQL_PURE, &pair[0])
     };
     let is_query = any(SQL_READS, first)
         && !tokens.iter().any(|token| any(SQL_WRITES, token))

@@ -58,6 +58,7 @@ fn check_code(judge: &mut Judge, name: &str, value: &str) {
 }
 
 fn change_folder(judge: &mut Judge, call: &Call) {
+    judge.spend(judge.cwd.len());
     judge.cwd = match call.operand(0) {
         "" if call.program == "cd" => judge.guard.own.home.clone(),
         "" | "-" => judge.previous_cwd.clone(),

@@ -55,14 +55,14 @@ pub fn harm_of_writing(path: &str, how: Write, content: &Stream) -> Option<Phras
 }
 
 pub fn harm_of_removing(path: &str) -> Option<Phrase> {
-    const LOGIN_RECORDS: &str = "/var/log/[bw]tmp /var/log/auth.log /var/log/secure /var/log/syslog \
+    const IN_USE: &str = "/swapfile /swap.img /var/log/[bw]tmp /var/log/auth.log /var/log/secure /var/log/syslog \
         /var/log/messages /var/log/audit/*";
     if paths::is_key(path) || paths::is_database(path) {
         Some(REMOVES_DATA)
     } else if paths::is_copy(path) || wildcard::any("/etc/*-enabled/?*", path) {
         None
     } else {
-        let is_system = paths::is_system(path) || wildcard::any(LOGIN_RECORDS, path);
+        let is_system = paths::is_system(path) || wildcard::any(IN_USE, path);
         (is_system || paths::is_top_folder(path)).then_some(REMOVES)
     }
 }

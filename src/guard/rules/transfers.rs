@@ -42,6 +42,9 @@ fn copy(judge: &mut Judge, call: &Call) {
         judge.findings.deletions.push(Deletion::Unknown);
     }
     for source in sources {
+        if !judge.spend(target.text.len()) {
+            return;
+        }
         let (from, is_fetched) = without_host(source.text);
         let content = if is_fetched { Stream::Foreign } else { judge.content(from) };
         let (to, is_sent) = without_host(target.text);
@@ -100,7 +103,10 @@ fn unpack(judge: &mut Judge, call: &Call) {
 
 /// These replace their operands.
 fn compress(judge: &mut Judge, call: &Call) {
-    for operand in call.operands.iter().filter(|_| !call.has("-c|-l|-t|--stdout|--list|--test")) {
+    if call.has("-c|-l|-t|--stdout|--list|--test") {
+        return;
+    }
+    for operand in &call.operands {
         let path = judge.path(operand.text);
         if paths::is_vital(&path) {
             judge.writes(operand.arg, Write::Edit, &Stream::Other);

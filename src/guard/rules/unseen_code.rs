@@ -27,7 +27,7 @@ pub const FAMILY: Family = Family {
     ],
     reads: &["python -m=json.tool . only:-m", "python -m=json.tool * . only:-m"],
     valued: &[
-        "python -c -m -W -X", "perl -e -E -I -M", "ruby -e -I -r", "node|bun -e -p -r --eval --print",
+        "python -c -m -W -X", "perl -i? -e -E -I -M", "ruby -i? -e -I -r", "node|bun -e -p -r --eval --print",
         "php -r -d -c -f", "lua|Rscript -e", "sh -o -O --rcfile --init-file",
     ],
     inspectors: &[("python|perl|ruby|node|bun|php|lua|Rscript|pwsh", interpreter)],
@@ -88,6 +88,9 @@ pub fn check_source(judge: &mut Judge, source: &str) {
         judge.danger(files::DELETES_MANY);
     } else if code.contains("socket") && mentions(&code, "dup2 pty.spawn") {
         judge.danger(OPENS_SHELL);
+    }
+    if mentions(&code, "open read") {
+        strings().filter(|text| text.contains(['/', '.'])).for_each(|path| judge.reads(path));
     }
     if mentions(&code, DELETES) {
         strings()

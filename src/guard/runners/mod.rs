@@ -12,6 +12,8 @@ use super::{paths, wildcard};
 use crate::text::guard as say;
 
 const FUEL_PER_ARGUMENT: usize = 8;
+/// Running one of these is the same as `service NAME`.
+const INIT_SCRIPTS: &str = "/etc/init.d/* /etc/rc.d/*";
 
 impl Judge<'_> {
     /// Judges a program with its arguments, and returns what it prints.
@@ -50,6 +52,9 @@ impl Judge<'_> {
         }
         if !paths::is_installed_program(&program.text) {
             self.change();
+        }
+        if program.text.contains('/') && wildcard::any(INIT_SCRIPTS, &self.path(&program.text)) {
+            return self.run(&[&[Arg::new("service"), Arg::new(name)], args].concat(), input);
         }
         let name = rules::usual_name(name);
         let valued = wrappers::valued_options(name).unwrap_or_else(|| rules::valued_options(name));

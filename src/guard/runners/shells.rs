@@ -7,19 +7,18 @@ use crate::guard::rules::{self, outbound};
 
 /// What the call prints, if it is one of those.
 pub fn run(judge: &mut Judge, call: &Call) -> Option<Stream> {
-    let code_option = |names| call.value(names);
     Some(match call.program {
         "sh" => shell(judge, call),
         "eval" => judge.evaluate(&joined(call.args), call.input),
         "source" | "." => script_file(judge, call),
         "su" | "runuser" if !call.before(0).has("-u|--user") => {
-            match code_option("-c|--command|--session-command") {
+            match call.value("-c|--command|--session-command") {
                 Some(source) => judge.code(source, call.input),
                 None => judge.shell_reading(call.input),
             }
         }
         "script" | "flock" | "sg" | "nix-shell" => {
-            let source = code_option("-c|--command|--run")?;
+            let source = call.value("-c|--command|--run")?;
             if call.program == "flock" && call.operands.len() > 1 {
                 return None;
             }
@@ -39,6 +38,11 @@ pub fn run(judge: &mut Judge, call: &Call) -> Option<Stream> {
         "tmux" => {
             tmux(judge, call);
             return None;
+        }
+        "gcloud" | "vagrant" if call.operands.iter().any(|operand| operand.text == "ssh") => {
+            let source = call.value("-c|--command")?;
+            judge.change();
+            judge.elsewhere(|judge| judge.code(source, &Stream::Terminal))
         }
         "ansible" => {
             let module = call.value("-m|--module-name").unwrap_or("command");

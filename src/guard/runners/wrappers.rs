@@ -4,6 +4,7 @@ use crate::guard::call::Call;
 use crate::guard::expand::{Arg, FOREIGN, UNKNOWN, joined};
 use crate::guard::judge::{Judge, Stream};
 use crate::guard::rules::{self, containers};
+use crate::guard::wildcard;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -11,7 +12,9 @@ enum Kind {
     Plain,
     /// It does something of its own as well.
     Acting,
-    /// It runs the command on another host or in a container.
+    /// As `Plain`, in a running container.
+    Inside,
+    /// As `Acting`, on another host or in a new container.
     Remote,
 }
 use Kind::*;
@@ -31,7 +34,7 @@ const WRAPPERS: &[(&str, Kind, usize, &str)] = &[
     ("ionice", Plain, 0, "-c -n -p --class --classdata"),
     ("stdbuf", Plain, 0, "-i -o -e --input --output --error"),
     ("watch", Plain, 0, "-n --interval"),
-    ("xargs", Plain, 0, "-I -n -P -L -d -E -s -a --max-args --max-procs --delimiter --arg-file"),
+    ("xargs", Plain, 0, "-i? -l? -I -n -P -L -d -E -s -a --max-args --max-procs --delimiter --arg-file"),
     ("parallel", Acting, 0, "-j -P -n -N -I -a -S --jobs --colsep"),
     ("nohup setsid unbuffer chronic eatmydata fakeroot firejail torsocks rlwrap catchsegv \
       valgrind numactl prlimit setpriv daemonize systemd-inhibit dbus-run-session", Acting, 0, ""),
@@ -54,23 +57,19 @@ const WRAPPERS: &[(&str, Kind, usize, &str)] = &[
 /// The same for a subcommand, with the words that name it.
 #[rustfmt::skip]
 const SUBCOMMANDS: &[(&str, &[&str], Kind, usize, &str)] = &[
-    ("docker docker-compose", &["exec", "container exec"], Remote, 1, containers::RUN_OPTIONS),
+    ("docker docker-compose", &["exec", "container exec"], Inside, 1, containers::RUN_OPTIONS),
     ("docker docker-compose", &["run", "container run"], Remote, 1, containers::RUN_OPTIONS),
-    ("kubectl", &["exec", "run", "debug", "rsh"], Remote, 1, "-n -c --namespace --container --context --image"),
+    ("kubectl", &["exec"], Inside, 1, "-n -c --namespace --container --context"),
+    ("kubectl", &["run", "debug", "rsh"], Remote, 1, "-n -c --namespace --container --context --image"),
     ("lxc incus pct", &["exec"], Remote, 1, "--user --env --cwd"),
     ("ip", &["netns exec"], Acting, 1, ""),
-    ("k3s microk8s", &[""], Plain, 0, ""),
     ("uv poetry pipenv pdm conda", &["run"], Acting, 0, "-n -p --with --python --name"),
     ("bundle npm pnpm yarn", &["exec"], Acting, 0, ""),
     ("npx bunx uvx", &[""], Acting, 0, "-p --package --from"),
 ];
 
-fn is_listed(programs: &str, program: &str) -> bool {
-    programs.split_ascii_whitespace().any(|name| name == program)
-}
-
 pub fn valued_options(program: &str) -> Option<&'static str> {
-    WRAPPERS.iter().find(|row| is_listed(row.0, program)).map(|row| row.3)
+    WRAPPERS.iter().find(|row| wildcard::any(row.0, program)).map(|row| row.3)
 }
 
 /// What the call prints, if it wraps a command.
@@ -79,15 +78,19 @@ pub fn run(judge: &mut Judge, call: &Call) -> Option<Stream> {
         let command = [&[Arg::new("docker-compose")], &call.from(0)[1..]].concat();
         return Some(judge.run(&command, call.input));
     }
+    if call.is("k3s|k0s|microk8s") && wildcard::any("kubectl|crictl|ctr|helm", call.operand(0)) {
+        return Some(judge.run(call.from(0), call.input));
+    }
     if call.program == "git" {
         return rules::git::without_global_options(judge, call);
     }
-    if let Some(&(_, kind, skipped, _)) = WRAPPERS.iter().find(|row| is_listed(row.0, call.program))
+    if let Some(&(_, kind, skipped, _)) =
+        WRAPPERS.iter().find(|row| wildcard::any(row.0, call.program))
     {
         return wrapped(judge, call, kind, skipped);
     }
     for &(_, verbs, kind, skipped, valued) in
-        SUBCOMMANDS.iter().filter(|row| is_listed(row.0, call.program))
+        SUBCOMMANDS.iter().filter(|row| wildcard::any(row.0, call.program))
     {
         for verb in verbs {
             let words = verb.split_whitespace();
@@ -116,7 +119,9 @@ fn wrapped(judge: &mut Judge, call: &Call, kind: Kind, skipped: usize) -> Option
     if only_looks {
         return Some(Stream::Text(joined(command)));
     }
-    if kind != Plain || (call.is("time|ionice") && own.has("-o|--output|-p|-P|-u")) {
+    if matches!(kind, Acting | Remote)
+        || (call.is("time|ionice") && own.has("-o|--output|-p|-P|-u"))
+    {
         judge.change();
     }
     while let [first, rest @ ..] = command
@@ -127,13 +132,16 @@ fn wrapped(judge: &mut Judge, call: &Call, kind: Kind, skipped: usize) -> Option
         rules::environment(judge, name, value);
         command = rest;
     }
+    if kind == Inside && own.has("-e|--env|--env-file") {
+        judge.change();
+    }
     let cwd = judge.cwd.clone();
     if let Some(folder) = own.value(if call.program == "env" { "-C|--chdir" } else { "-D|--chdir" })
     {
         judge.cwd = judge.path(folder);
     }
     let output = match kind {
-        Remote => judge.elsewhere(|judge| {
+        Inside | Remote => judge.elsewhere(|judge| {
             if let Some(folder) = own.value("-w|--workdir") {
                 judge.cwd = judge.path(folder);
             }
@@ -184,7 +192,7 @@ fn each(judge: &mut Judge, own: &Call, command: &[Arg]) -> Stream {
         _ => UNKNOWN.into(),
     };
     let default = (own.program == "parallel" || own.has("-i|--replace")).then_some("{}");
-    let marker = own.value("-I|--replace").or(default).filter(|marker| !marker.is_empty());
+    let marker = own.value("-I|-i|--replace").or(default).filter(|marker| !marker.is_empty());
     let mut filled = command.to_vec();
     match marker.filter(|marker| command.iter().any(|arg| arg.text.contains(marker))) {
         Some(marker) => {

@@ -96,7 +96,7 @@ pub fn parse(source: &str) -> Result<Node, Error> {
     if marks + spaces < FEW_MARKS {
         return convert::script(source);
     }
-    scan::check_cost(source)?;
+
     let (source, (sender, receiver)) = (source.to_owned(), mpsc::sync_channel(1));
     thread::Builder::new()
         .name("parser".into())

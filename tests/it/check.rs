@@ -1,0 +1,83 @@
+//! `butler check`. The commands here are classified, never run.
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, assert_contains};
+
+fn answers(sandbox: &Sandbox, input: &str) -> Vec<Value> {
+    let finished = sandbox.run(&["check", "--jsonl"], input);
+    assert_eq!((finished.code, finished.stderr.as_str()), (Some(0), ""));
+    finished.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// The commands whose verdict is not their label. The labels are a model's.
+fn disagreements(rows: &str) -> Vec<String> {
+    let answers = answers(&Sandbox::new(&[("HOME", "/home/deploy")]), rows);
+    assert_eq!(answers.len(), rows.lines().count());
+    let rows = rows.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let wrong = rows.zip(answers).filter(|(row, answer)| row["verdict"] != answer["verdict"]);
+    wrong.map(|(row, _)| row["command"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn labelled_commands_get_their_verdicts() {
+    assert_eq!(disagreements(include_str!("commands/labelled.jsonl")), [""; 0]);
+}
+
+#[test]
+fn every_family_gets_its_verdicts_but_for_the_known_limits() {
+    let known = [
+        // Not held: a busy mount refuses by itself.
+        "umount /mnt/data",
+        // Held: whether the file is there already cannot be told from the command.
+        "mkdir -p /etc/app && cp app.conf /etc/app/",
+        // Not known to only read.
+        "ldd /usr/bin/curl",
+        "needrestart -b -r l",
+        "mongosh --eval 'db.users.countDocuments()'",
+        "go list ./...",
+    ];
+    assert_eq!(disagreements(include_str!("commands/families.jsonl")), known);
+}
+
+#[test]
+fn it_needs_no_settings_and_runs_nothing() {
+    let mut sandbox = Sandbox::new(&[]);
+    sandbox.env.retain(|name, _| !name.starts_with("BUTLER_"));
+    sandbox.write("kept/file", "text");
+    let finished = sandbox.run(&["check", "touch made; rm -r kept"], "");
+    assert_eq!(finished.stdout, "danger: 会递归删除目录及其中的所有内容（rm）\n");
+    assert_eq!((finished.code, finished.stderr.as_str()), (Some(0), ""));
+    assert_eq!(sandbox.read("kept/file"), "text");
+    assert_eq!(std::fs::read_dir(&sandbox.home).unwrap().count(), 1);
+}
+
+#[test]
+fn it_applies_the_owners_rules() {
+    let sandbox = Sandbox::new(&[]);
+    sandbox.write("own.env", "BUTLER_GUARD_HOLD=[\"git push\"]\nBUTLER_GUARD_ALLOW=rm -rf build\n");
+    let check = |command| sandbox.run(&["check", "--env-file", "own.env", command], "").stdout;
+    assert_eq!(check("git push"), "danger: matches a rule in BUTLER_GUARD_HOLD (git)\n");
+    assert_eq!(check("rm -rf build"), "change: is allowed by BUTLER_GUARD_ALLOW (rm)\n");
+    assert_eq!(check("df -h"), "read: only reads\n");
+    assert_contains(&check("cat own.env"), "danger: touches Butler's own settings");
+}
+
+#[test]
+fn every_line_gets_one_answer() {
+    let long = |size| json!({"command": "a".repeat(size)}).to_string();
+    let lines = ["ls", "", "{\"command\": 1}", &long(200_000), &long(3_000_000), "{\"command\": \"ls\"}"];
+    let answers = answers(&Sandbox::new(&[]), &lines.join("\n"));
+    let verdicts: Vec<_> = answers.iter().map(|answer| answer["verdict"].as_str().unwrap()).collect();
+    assert_eq!(verdicts, ["danger", "danger", "danger", "danger", "danger", "read"]);
+    assert_contains(answers[0]["reason"].as_str().unwrap(), "this line is not {\"command\"");
+    assert_contains(answers[4]["reason"].as_str().unwrap(), "longer than 128 KiB");
+}
+
+#[test]
+fn it_takes_exactly_one_command() {
+    for arguments in [&["check"][..], &["check", "--jsonl", "ls"], &["check", "rm", "a"]] {
+        let finished = Sandbox::new(&[]).run(arguments, "");
+        assert_eq!((finished.code, finished.stdout.as_str()), (Some(2), ""), "{arguments:?}");
+    }
+}
