@@ -6,7 +6,7 @@ use super::effects::Write;
 use super::expand::{Arg, UNKNOWN};
 use super::ruling::Reason;
 use super::syntax::{self, Node, Redirect, Word};
-use super::{Deletion, Guard, Verdict, rules};
+use super::{Deletion, Guard, Verdict, paths, rules};
 use crate::text::{Phrase, guard as say};
 
 /// Of nodes, wrappers and scripts inside one another.
@@ -322,6 +322,10 @@ impl<'a> Judge<'a> {
         }
         for (file, append, is_stdout) in &targets {
             let content = if *is_stdout { &output } else { &Stream::Other };
+            let is_shell = |arg: &Arg| rules::usual_name(paths::file_name(&arg.text)) == "sh";
+            if file.text.starts_with("/dev/tcp/") && args.first().is_some_and(is_shell) {
+                self.danger(rules::unseen_code::OPENS_SHELL);
+            }
             if !append {
                 self.check_not_an_input(file, args, input);
             }

@@ -82,7 +82,7 @@ pub fn is_vital(path: &str) -> bool {
 }
 
 pub fn is_system(path: &str) -> bool {
-    is_within_any(path, SYSTEM) && !is_scratch(path) && !is_sink(path)
+    is_within_any(path, SYSTEM) && !is_sink(path) && !wildcard::any(HARMLESS_DEVICES, path)
 }
 
 pub fn is_drop_in(path: &str) -> bool {

@@ -66,9 +66,11 @@ fn it_applies_the_owners_rules() {
 #[test]
 fn every_line_gets_one_answer() {
     let long = |size| json!({"command": "a".repeat(size)}).to_string();
-    let lines = ["ls", "", "{\"command\": 1}", &long(200_000), &long(3_000_000), "{\"command\": \"ls\"}"];
+    let lines =
+        ["ls", "", "{\"command\": 1}", &long(200_000), &long(3_000_000), "{\"command\": \"ls\"}"];
     let answers = answers(&Sandbox::new(&[]), &lines.join("\n"));
-    let verdicts: Vec<_> = answers.iter().map(|answer| answer["verdict"].as_str().unwrap()).collect();
+    let verdicts: Vec<_> =
+        answers.iter().map(|answer| answer["verdict"].as_str().unwrap()).collect();
     assert_eq!(verdicts, ["danger", "danger", "danger", "danger", "danger", "read"]);
     assert_contains(answers[0]["reason"].as_str().unwrap(), "this line is not {\"command\"");
     assert_contains(answers[4]["reason"].as_str().unwrap(), "longer than 128 KiB");

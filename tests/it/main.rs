@@ -1,6 +1,7 @@
 //! Drives the real binary and real tmux. Telegram, NapCat and the model are fakes on loopback.
 
 mod channels;
+mod check;
 mod daemon;
 mod fake;
 mod model;

@@ -16,7 +16,7 @@ pub const RUNS_UNKNOWN_CODE: Phrase = Phrase::new(
     "要执行的内容在运行时才能确定，无法事先检查",
     "runs code that is known only when it runs, so it cannot be checked",
 );
-const OPENS_SHELL: Phrase =
+pub const OPENS_SHELL: Phrase =
     Phrase::new("会把 shell 交给网络另一端", "hands a shell to the network");
 
 #[rustfmt::skip]

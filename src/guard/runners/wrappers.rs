@@ -194,7 +194,11 @@ fn each(judge: &mut Judge, own: &Call, command: &[Arg]) -> Stream {
     let default = (own.program == "parallel" || own.has("-i|--replace")).then_some("{}");
     let marker = own.value("-I|-i|--replace").or(default).filter(|marker| !marker.is_empty());
     let mut filled = command.to_vec();
-    match marker.filter(|marker| command.iter().any(|arg| arg.text.contains(marker))) {
+    // Without its marker, `parallel` appends the item and `xargs -I` drops it.
+    let is_used = |marker: &&str| {
+        own.program == "xargs" || command.iter().any(|arg| arg.text.contains(marker))
+    };
+    match marker.filter(is_used) {
         Some(marker) => {
             let item = if item.contains('\n') { UNKNOWN.into() } else { item };
             for arg in filled.iter_mut().filter(|arg| arg.text.contains(marker)) {

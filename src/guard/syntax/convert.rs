@@ -208,30 +208,38 @@ impl Level {
         let mut text = Unquoter::default();
         for part in parts {
             let quoted = text.quote.is_some();
-            let piece =
-                match &part.kind {
-                    Kind::WordLiteral { value } => {
+            let piece = match &part.kind {
+                Kind::WordLiteral { value } => match text.unparsed_substitution(value) {
+                    Some(_) if is_raw => Piece::Opaque(Vec::new()),
+                    Some(("$(", source)) => Piece::Output { command: self.script(source)?, quoted },
+                    Some((opening, source)) => {
+                        Piece::Process { command: self.script(source)?, is_sink: opening == ">(" }
+                    }
+                    None => {
                         text.push(value);
                         continue;
                     }
-                    Kind::AnsiCQuote { decoded: text, .. }
-                    | Kind::LocaleString { inner: text, .. } => Piece::Quoted(text.clone()),
-                    Kind::BraceExpansion { content } => Piece::Braces(content.clone()),
-                    Kind::ParamExpansion { param, op, .. }
-                        if matches!(op.as_deref(), None | Some(":?" | "?")) =>
-                    {
-                        Piece::Variable { name: param.clone(), quoted }
-                    }
-                    Kind::CommandSubstitution { command, .. } if !is_raw => {
-                        Piece::Output { command: self.one(command)?, quoted }
-                    }
-                    Kind::ProcessSubstitution { direction, command } if !is_raw => {
-                        Piece::Process { command: self.one(command)?, is_sink: direction == ">" }
-                    }
-                    Kind::ArithmeticExpansion { expression: Some(_) }
-                    | Kind::ParamLength { .. } => Piece::Number(Vec::new()),
-                    _ => Piece::Opaque(Vec::new()),
-                };
+                },
+                Kind::AnsiCQuote { decoded: text, .. } | Kind::LocaleString { inner: text, .. } => {
+                    Piece::Quoted(text.clone())
+                }
+                Kind::BraceExpansion { content } => Piece::Braces(content.clone()),
+                Kind::ParamExpansion { param, op, .. }
+                    if matches!(op.as_deref(), None | Some(":?" | "?")) =>
+                {
+                    Piece::Variable { name: param.clone(), quoted }
+                }
+                Kind::CommandSubstitution { command, .. } if !is_raw => {
+                    Piece::Output { command: self.one(command)?, quoted }
+                }
+                Kind::ProcessSubstitution { direction, command } if !is_raw => {
+                    Piece::Process { command: self.one(command)?, is_sink: direction == ">" }
+                }
+                Kind::ArithmeticExpansion { expression: Some(_) } | Kind::ParamLength { .. } => {
+                    Piece::Number(Vec::new())
+                }
+                _ => Piece::Opaque(Vec::new()),
+            };
             text.word.push(piece);
         }
         if is_raw {
@@ -269,8 +277,16 @@ struct Unquoter {
 }
 
 impl Unquoter {
+    /// rable gives a third nested substitution as a literal of its own: its opening and source.
+    fn unparsed_substitution<'a>(&self, literal: &'a str) -> Option<(&'a str, &'a str)> {
+        let (opening, source) = literal.strip_suffix(')')?.split_at_checked(2)?;
+        matches!((opening, self.quote), ("$(", None | Some('"')) | ("<(" | ">(", None))
+            .then_some((opening, source))
+    }
+
     fn hides_commands(&mut self, part: &Kind) -> bool {
         match part {
+            Kind::WordLiteral { value } if self.unparsed_substitution(value).is_some() => false,
             Kind::WordLiteral { value } => {
                 self.push(value);
                 self.saw_substitution

@@ -84,7 +84,7 @@ const FEW_MARKS: usize = 48;
 /// Enough for rable's own limit of 1,000 nested commands in a debug build.
 const BASE_STACK: usize = 16 << 20;
 /// rable recurses without limit on lists, `!`, `${` and arithmetic, at most once for each mark.
-const STACK_PER_MARK: usize = if cfg!(debug_assertions) { 4096 } else { 768 };
+const STACK_PER_MARK: usize = if cfg!(debug_assertions) { 4096 } else { 1024 };
 /// The last resort, should the scan and the parser disagree about what is quoted.
 const PATIENCE: Duration = Duration::from_secs(10);
 

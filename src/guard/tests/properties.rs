@@ -16,7 +16,7 @@ static GUARD: LazyLock<Guard> = LazyLock::new(|| guard_with(&[]));
 const WRAPPERS: &[&str] = &[
     "sudo ARGV", "sudo -u root -- ARGV", "doas ARGV", "env -i A=1 ARGV", "timeout -s KILL 5 ARGV",
     "nice -n 5 ARGV", "ionice -c3 ARGV", "nohup ARGV", "command ARGV", "exec ARGV", "stdbuf -oL ARGV",
-    "setsid ARGV", "flock /run/l ARGV", "xargs -r ARGV", "chroot /mnt ARGV", "systemd-run ARGV",
+    "setsid ARGV", "flock /run/l ARGV", "xargs -I @@ ARGV", "chroot /mnt ARGV", "systemd-run ARGV",
     "docker exec -u root web ARGV", "kubectl exec web -- ARGV", "runuser -u app -- ARGV",
 ];
 /// `CODE` stands for shell source, and `QUOTED` for the same as one word.
@@ -24,7 +24,7 @@ const WRAPPERS: &[&str] = &[
 const CONTEXTS: &[&str] = &[
     "ls; CODE", "ls && CODE", "CODE\nls", "ls |\n{ CODE\n}", "( CODE\n) &", "if ls; then CODE\nfi",
     "if ls; then :; elif CODE\nthen :; fi", "while ls; do CODE\ndone", "for i in 1 2; do CODE\ndone",
-    "case a in a) CODE\n;; esac", "f() { CODE\n}", "echo $( CODE\n)", "a=\"$( CODE\n)\"",
+    "case a in (a) CODE\n;; esac", "f() { CODE\n}", "echo $( CODE\n)", "a=\"$( CODE\n)\"",
     "echo ${a:-$( CODE\n)}", "echo $(( $( CODE\n) ))", "[[ $( CODE\n) ]]", "cat <( CODE\n)",
     "ls > $( CODE\n)", "bash -c QUOTED", "eval QUOTED", "su -c QUOTED", "ssh -p 22 host QUOTED",
     "sh <<< QUOTED", "echo QUOTED | sh", "watch QUOTED", "trap QUOTED EXIT",
