@@ -36,9 +36,8 @@ pub const FAMILY: Family = Family {
 pub fn harm_of_writing(path: &str, how: Write, content: &Stream) -> Option<Phrase> {
     let holds_data = paths::is_key(path) || paths::is_database(path);
     let is_emptied = how == Write::Replace && content.is_empty();
-    if paths::is_vital(path) || path == "/proc/sysrq-trigger" {
-        Some(CHANGES_VITAL)
-    } else if how == Write::Edit && path.ends_with("/authorized_keys") {
+    let may_drop_keys = how == Write::Edit && path.ends_with("/authorized_keys");
+    if paths::is_vital(path) || may_drop_keys || path == "/proc/sysrq-trigger" {
         Some(CHANGES_VITAL)
     } else if how == Write::Append && paths::is_database(path) && !paths::is_scratch(path) {
         Some(OVERWRITES_DATA)

@@ -86,7 +86,7 @@ const BASE_STACK: usize = 16 << 20;
 /// rable recurses without limit on lists, `!`, `${` and arithmetic, at most once for each mark.
 const STACK_PER_MARK: usize = if cfg!(debug_assertions) { 4096 } else { 1024 };
 /// The last resort, should the scan and the parser disagree about what is quoted.
-const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(if cfg!(debug_assertions) { 60 } else { 10 });
 
 /// A stack overflow would abort the daemon, so anything long is parsed on a thread whose stack
 /// fits the worst case. The pages that it does not touch cost nothing.
