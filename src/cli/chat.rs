@@ -29,8 +29,13 @@ pub const SUBCOMMAND: Subcommand = Subcommand {
 /// After this a command is reported as still running, and the prompt returns for `/stop`.
 const SHORT_WAIT: u64 = 3;
 
-/// The last reply asked for a password, so the terminal does not echo.
+/// A terminal cuts a line at this length without a word.
+const TERMINAL_LINE_BYTES: usize = 4095;
+
+/// The last prompt asked for a password, so the terminal does not echo.
 static IS_HIDING: AtomicBool = AtomicBool::new(false);
+/// A program is reading, so an empty line is its Enter.
+static IS_INTERACTIVE: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone)]
 struct Chat {
@@ -82,7 +87,16 @@ impl Chat {
         self.prompt();
         let mut message = String::new();
         for line in io::stdin().lock().split(b'\n') {
-            message += String::from_utf8_lossy(&line?).trim_end_matches('\r');
+            let line = line?;
+            if self.is_terminal && line.len() >= TERMINAL_LINE_BYTES {
+                logging::print(
+                    "butler: the terminal cut that line short, so it was not sent; use `butler send`",
+                );
+                message.clear();
+                self.prompt();
+                continue;
+            }
+            message += String::from_utf8_lossy(&line).trim_end_matches('\r');
             if message.starts_with(['!', '！']) && message.ends_with('\\') {
                 message.push('\n');
                 continue;
@@ -97,12 +111,14 @@ impl Chat {
     }
 
     fn send(&self, message: &str) -> Result<(), Failure> {
-        if hide_typing(false) {
+        if IS_HIDING.load(Ordering::Relaxed) {
             super::print_line("")?;
         }
-        if message.trim().is_empty() {
-            return Ok(());
-        }
+        let message = match message.trim() {
+            "" if IS_INTERACTIVE.load(Ordering::Relaxed) => "Enter",
+            "" => return Ok(()),
+            _ => message,
+        };
         // In a script the next line may answer the model's request, so its turn is waited for.
         let is_prose = !message.starts_with(['!', '！']);
         let wait = if is_prose && !self.is_terminal { LONGEST_WAIT } else { SHORT_WAIT };
@@ -143,9 +159,15 @@ impl Chat {
     }
 
     fn show(&self, reply: &Value) -> io::Result<()> {
-        hide_typing(
-            reply["reply"].as_str().is_some_and(|text| text.ends_with(&self.lang.asks_password())),
-        );
+        // An answer of Butler's own, such as to `/list`, leaves the program's question open.
+        if reply["mode"] != "command" {
+            IS_INTERACTIVE.store(reply["mode"] == "interactive", Ordering::Relaxed);
+            hide_typing(
+                reply["reply"]
+                    .as_str()
+                    .is_some_and(|text| text.ends_with(&self.lang.asks_password())),
+            );
+        }
         print_reply(reply)
     }
 
@@ -156,13 +178,11 @@ impl Chat {
     }
 }
 
-/// Turns the terminal's echo off or back on. True if it had been off.
-fn hide_typing(hide: bool) -> bool {
-    let Ok(mut settings) = termios::tcgetattr(io::stdin()) else { return false };
-    let was_hiding = IS_HIDING.swap(hide, Ordering::Relaxed);
-    if was_hiding != hide {
+fn hide_typing(hide: bool) {
+    if let Ok(mut settings) = termios::tcgetattr(io::stdin())
+        && IS_HIDING.swap(hide, Ordering::Relaxed) != hide
+    {
         settings.local_modes.set(LocalModes::ECHO, !hide);
         let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &settings);
     }
-    was_hiding
 }

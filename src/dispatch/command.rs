@@ -158,11 +158,26 @@ impl Dispatcher {
             verdict: command.verdict(),
             approved,
             address: turn.audience.address.clone(),
+            has_queue: !turn.queue.is_empty(),
         };
         self.scribe.audit(Entry::of_command(audit::Event::Started, &record));
-        let (path, stored) = (self.state.running_in(&turn.key), record.clone());
-        self.scribe.then(move |_| scribe::report(&path, store::save_unsynced(&path, &stored)));
+        self.store_running(&record);
         let job = Job::new(self.shell(&turn.key), record.id, command, folder);
         self.follow(turn, Running::new(job, Some(record)));
+    }
+
+    pub(super) fn store_running(&self, record: &CommandRecord) {
+        let (path, record) = (self.state.running_in(&record.session), record.clone());
+        self.scribe.then(move |_| scribe::report(&path, store::save_unsynced(&path, &record)));
+    }
+
+    /// Keeps the stored record true to whether anything is queued behind the running command.
+    pub(super) fn store_queue_state(&self, turn: &mut Turn) {
+        let has_queue = !turn.queue.is_empty();
+        if let Some(record) = turn.running_mut().and_then(|running| running.record.as_mut())
+            && std::mem::replace(&mut record.has_queue, has_queue) != has_queue
+        {
+            self.store_running(record);
+        }
     }
 }

@@ -1,8 +1,6 @@
 //! Messages that are input for a running program. Their text is never stored or logged, unless the
 //! guard holds it.
 
-use std::time::{Duration, Instant};
-
 use super::Dispatcher;
 use super::approval::Subject;
 use super::command::{self, Candidate};
@@ -13,14 +11,11 @@ use crate::audit::{self, Decision, Entry};
 use crate::channel::{Fidelity, Mode, Part, Reply};
 use crate::guard::{Cleared, Guard, Held, Prompt, Ruling};
 use crate::session::SessionKey;
-use crate::shell::{Aim, Job, Key, Manner, Reading, Refusal};
+use crate::shell::{Aim, Job, Key, Manner, Refusal};
 use crate::stakes::Stakes;
 use crate::text::excerpt;
 
 const MAX_WAITING_INPUTS: usize = 32;
-/// For how long after a program has left its question open the next message may be the answer.
-const LATE_ANSWER: Duration = Duration::from_secs(5);
-const LATE_PASSWORD: Duration = Duration::from_secs(60);
 
 pub struct Typed {
     text: String,
@@ -91,10 +86,10 @@ impl Typed {
         let (Candidate { text, doubt, .. }, was_repaired) =
             Candidate::from_user(text, if aim.takes_code { fidelity } else { Fidelity::Literal });
         let repaired = was_repaired.then(|| text.clone());
-        match command::weigh(
-            guard.screen_input(text, &aim.unsent_line, aim.prompt, &aim.folder),
-            doubt,
-        ) {
+        // A key that adds nothing to the line gives the guard nothing new to judge.
+        let typed_before = if text.is_empty() { "" } else { &aim.unsent_line };
+        match command::weigh(guard.screen_input(text, typed_before, aim.prompt, &aim.folder), doubt)
+        {
             (Ruling::Held(held), stakes) => {
                 Ok(Delivery::Held(held, self.manner, Box::new(aim), stakes))
             }
@@ -213,32 +208,5 @@ impl Dispatcher {
         }
         turn.audience.join(sent.origin);
         turn.pacing.resume();
-    }
-
-    /// A program's question is open, but the next message would not reach that program.
-    pub(super) fn beware_of_late_input(&mut self, key: &SessionKey, question: Option<Reading>) {
-        if let (Some(user), Some(question)) = (self.users.get_mut(&key.user), question) {
-            let is_password = question == Reading::Password;
-            user.late_input = Some((
-                Instant::now() + if is_password { LATE_PASSWORD } else { LATE_ANSWER },
-                is_password,
-            ));
-        }
-    }
-
-    /// Keeps what may be a late answer, or even a password, from the model and so from the shell.
-    pub(super) fn holds_back_late_input(&mut self, sent: &Sent, message: &Message) -> bool {
-        let late_input = self.users.get_mut(&sent.key.user).and_then(|user| user.late_input.take());
-        let Some((_, is_password)) = late_input.filter(|&(until, _)| Instant::now() < until) else {
-            return false;
-        };
-        if matches!(message, Message::Raw(_)) {
-            return false;
-        }
-        if is_password {
-            self.erase(&sent.origin.address, sent.message_id);
-        }
-        self.tell(sent, self.lang.late_input());
-        true
     }
 }

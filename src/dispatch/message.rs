@@ -11,6 +11,8 @@ pub enum Message<'a> {
     /// A bare yes or no.
     Answer(bool),
     Interrupt,
+    /// Another control key, such as `C-z`.
+    Chord(Key),
     Prose,
 }
 
@@ -71,6 +73,7 @@ impl<'a> Message<'a> {
             |words: [&str; 3]| words.iter().any(|word| word.eq_ignore_ascii_case(text.trim_end()));
         match Key::alone(text.trim_end()) {
             Some(Key::INTERRUPT) => Message::Interrupt,
+            Some(key @ Key::Control(_)) => Message::Chord(key),
             _ if is_any_of(["y", "yes", "确认"]) => Message::Answer(true),
             _ if is_any_of(["n", "no", "取消"]) => Message::Answer(false),
             _ => Message::Prose,

@@ -24,6 +24,7 @@ mod scribe;
 mod sessions;
 mod stop;
 mod strangers;
+mod strays;
 mod turn;
 mod watches;
 

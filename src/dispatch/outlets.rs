@@ -51,13 +51,13 @@ impl Outlets {
     }
 
     pub fn send(&self, Audience { address, calls }: Audience, reply: Reply) {
-        calls.iter().for_each(|&call| self.api.reply(call, reply.clone()));
+        let answered = calls.iter().filter(|&&call| self.api.reply(call, reply.clone())).count();
         match address {
             Address::Chat(chat) => self
                 .chat(chat.channel)
                 .into_iter()
                 .for_each(|channel| channel.send(chat, reply.clone())),
-            Address::Api(user) if calls.is_empty() => self.api.post(user, reply),
+            Address::Api(user) if answered == 0 => self.api.post(user, reply),
             Address::Api(_) => {}
         }
     }

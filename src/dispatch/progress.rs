@@ -124,6 +124,7 @@ impl Dispatcher {
     }
 
     fn tell_queued(&self, turn: &mut Turn, now: Instant) {
+        self.store_queue_state(turn);
         let ahead = excerpt::headline(&turn.subject);
         for (index, queued) in turn.queue.iter_mut().enumerate() {
             if queued.tell_at.take_if(|at| *at <= now).is_some() {
@@ -163,7 +164,9 @@ impl Dispatcher {
             reply.parts.extend(
                 output.map(|output| Part::Code(excerpt::tail(output, PROGRESS_BYTES).to_owned())),
             );
-            calls.iter().for_each(|&call| api.reply(call, reply.clone()));
+            for call in calls {
+                api.reply(call, reply.clone());
+            }
         });
     }
 

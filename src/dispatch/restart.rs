@@ -89,6 +89,7 @@ impl Dispatcher {
         turn.was_resumed = true;
         turn.notices
             .extend((record.author == Author::Model).then(|| Part::Text(self.lang.turn_cut_off())));
+        turn.notices.extend(record.has_queue.then(|| Part::Text(self.lang.queue_lost())));
         self.follow(turn, Running::new(job, Some(record)));
         None
     }

@@ -124,7 +124,12 @@ impl Dispatcher {
                 };
                 self.on_input(sent, typed.into_reply());
             }
-            _ if self.holds_back_late_input(&sent, &message) => {}
+            Message::Chord(key)
+                if self.turns.get(&sent.key).is_some_and(|turn| turn.running().is_some()) =>
+            {
+                self.on_input(sent, Typed::keys(vec![key]));
+            }
+            _ if self.holds_back_stray(&sent, text) => {}
             Message::Raw(command) if command.trim().is_empty() => {
                 self.tell(&sent, self.lang.empty_command())
             }

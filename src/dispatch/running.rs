@@ -177,11 +177,8 @@ impl Dispatcher {
         reply.facts.command = Some(turn.subject.clone());
         reply.facts.raw_output = Some(view.text.into());
         reply.facts.running = true;
-        if !is_current {
-            self.beware_of_late_input(
-                &turn.key,
-                Some(view.reading).filter(|reading| *reading == Reading::Password),
-            );
+        if view.reading == Reading::Password {
+            self.drop_early_passwords(turn);
         }
         self.note_question(&turn.key);
         self.announce(turn, reply);

@@ -198,6 +198,7 @@ impl Dispatcher {
                 self.tell(&sent, self.lang.dropped(&format!(" {}", work.headline())));
             }
         }
+        self.store_queue_state(turn);
         (!list.is_empty()).then(|| self.lang.dropped(&list))
     }
 }

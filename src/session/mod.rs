@@ -68,6 +68,9 @@ pub struct CommandRecord {
     pub verdict: Verdict,
     pub approved: bool,
     pub address: Address,
+    /// Messages are queued behind it. They are not stored, so a restart has to say that they are lost.
+    #[serde(default)]
+    pub has_queue: bool,
 }
 
 pub enum LabelFlaw {

@@ -28,8 +28,9 @@ impl Cleaner {
         self.partial.extend_from_slice(bytes);
         let held = self.partial.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
         let whole = self.partial.len() - held;
-        self.parser
-            .advance(&mut self.page, String::from_utf8_lossy(&self.partial[..whole]).as_bytes());
+        // CAN ends any open escape string, so a stray one swallows a line and not all the rest.
+        let text = String::from_utf8_lossy(&self.partial[..whole]).replace('\n', "\x18\n");
+        self.parser.advance(&mut self.page, text.as_bytes());
         self.partial.drain(..whole);
     }
 
@@ -229,7 +230,8 @@ mod tests {
 
     #[test]
     fn a_stream_reads_as_it_did_on_screen() {
-        let cases: [(&[u8], &str); 11] = [
+        let cases: [(&[u8], &str); 12] = [
+            (b"a\x1b]0;open\r\nb\x1bP\r\nc", "a\nb\nc"),
             (b"\x1b[31mred\x1b[0m\r\n", "red\n"),
             (b"10%\r50%\r100%\r\n", "100%\n"),
             (b"downloading\r\x1b[Kdone", "done"),

@@ -39,6 +39,8 @@ pub struct Conversation {
     partner: Option<i32>,
     /// What has been typed since the last Enter.
     pub unsent_line: String,
+    /// The lines last entered, which the next one continues if the program asks for more.
+    pub statement: String,
     /// The last input was a password.
     pub typed_password: bool,
     echo: Option<Echo>,
@@ -60,6 +62,8 @@ pub struct Echo {
     pub text: String,
     /// A line without Enter is shown once, so that the user sees where they are.
     pub show_once: bool,
+    /// A line editor will show each line after a prompt of its own.
+    pub is_edited: bool,
 }
 
 impl Conversation {
@@ -74,6 +78,7 @@ impl Conversation {
             addressee: None,
             partner: None,
             unsent_line: String::new(),
+            statement: String::new(),
             typed_password: false,
             echo: None,
             length: 0,
@@ -118,6 +123,13 @@ impl Conversation {
         (self.stirred.0.elapsed() / 8).clamp(Duration::from_millis(45), slowest)
     }
 
+    /// Whether a program may have left the terminal in its full-screen state.
+    pub fn may_have_painted(&self) -> bool {
+        let length = self.transcript.length();
+        let last_bytes = self.transcript.raw(length.saturating_sub(LOOK_BYTES)..length);
+        self.screen.is_some() || memchr::memmem::find(&last_bytes, b"\x1b[?1049h").is_some()
+    }
+
     pub fn quiet_for(&self) -> Duration {
         self.quiet_since.elapsed()
     }
@@ -132,24 +144,24 @@ impl Conversation {
     }
 
     pub fn remove_echo(&mut self) {
-        if let Some(Echo { offset, text, .. }) = self.echo.take() {
+        if let Some(Echo { offset, text, is_edited, .. }) = self.echo.take() {
             self.transcript.remove_echo(offset, &text);
+            if is_edited {
+                self.transcript.remove_echo_at_prompts(offset, &text);
+            }
         }
     }
 
     pub fn look(&mut self, shell: Process) -> Option<Look> {
         let length = self.transcript.length();
         if length != self.length {
+            self.transcript.remove_passwords(self.length);
             (self.length, self.quiet_since) = (length, Instant::now());
         }
         if self.shown == Some(Reading::FullScreen) {
             self.seen = if self.view_is_due { self.seen } else { length };
-        } else if self
-            .echo
-            .as_ref()
-            .is_some_and(|echo| !echo.show_once && length > echo.offset + echo.text.len() as u64)
-        {
-            self.remove_echo();
+        } else if let Some(Echo { offset, text, show_once: false, .. }) = &self.echo {
+            self.transcript.remove_echo(*offset, text);
         }
         self.partner = self.partner.filter(|&pid| Process::find(pid).is_some());
         let look =
@@ -170,13 +182,11 @@ impl Conversation {
         let is_restless =
             self.view_is_due && (RESTLESS_AFTER..RESTLESS_AFTER * 8).contains(&waited);
         let is_stale = self.screen.as_ref().is_none_or(|(length, _)| *length != self.length);
-        if !look.may_be_full_screen() {
-            self.screen = None;
-        } else if is_stale && (quiet >= QUIET_AT_PROMPT || is_restless) {
+        if look.may_be_full_screen() && is_stale && (quiet >= QUIET_AT_PROMPT || is_restless) {
             self.screen = self.shell.screen(false).ok().map(|screen| (self.length, screen));
         }
-        let Some((reading, needed)) = look.reading(self.screen.as_ref().map(|(_, screen)| screen))
-        else {
+        let screen = self.screen.as_ref().filter(|_| look.may_be_full_screen());
+        let Some((reading, needed)) = look.reading(screen.map(|(_, screen)| screen)) else {
             (self.reading, self.shown) = (None, None);
             return None;
         };

@@ -22,6 +22,8 @@ __bs_done() {
   if [[ $__bs_open ]]; then
     __bs_open=''
     builtin echo "$status" >|"$__bs_dir/done"
+    # A program that was killed, or timed out, may have left the terminal raw.
+    ((status >= 124)) && command stty sane iutf8
     [[ -e $__bs_dir/typed ]] && __bs_drain
     __bs_mark "D;$status"
   fi

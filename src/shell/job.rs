@@ -59,6 +59,7 @@ pub struct Standing {
     pub reads_keys: bool,
     /// The user has been shown a prompt, and it is their move.
     pub awaits_user: bool,
+    pub awaits_password: bool,
     /// More input should wait, so that each gets its own answer.
     pub is_reacting: bool,
     /// Raw output up to here has been shown.
@@ -154,6 +155,7 @@ impl Job {
                 && (self.conversation.takes_input() || self.conversation.is_checking_password()),
             reads_keys: self.conversation.reads_keys(),
             awaits_user: self.conversation.unanswered().is_some(),
+            awaits_password: self.asks_for_password(),
             is_reacting: self.conversation.is_reacting(),
             seen: self.conversation.seen,
             next_look: if is_urgent { BRISK } else { self.conversation.pace() },
@@ -311,7 +313,7 @@ impl Job {
             }
             return syntax::late_flaw(&self.command).into();
         }
-        if self.stop.is_some()
+        if self.conversation.may_have_painted()
             && let Some(mut tty) = Tty::of(process)
             && self
                 .shell

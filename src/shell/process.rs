@@ -61,6 +61,12 @@ impl Process {
         String::from_utf8_lossy(&line).split_terminator('\0').map(str::to_owned).collect()
     }
 
+    /// Asleep in `select`, `poll` or `epoll`, as far as the kernel says.
+    pub fn is_polling(&self) -> bool {
+        let place = fs::read_to_string(format!("/proc/{}/wchan", self.pid)).unwrap_or_default();
+        place.contains("poll") || place.contains("select")
+    }
+
     pub fn working_folder(&self) -> Option<PathBuf> {
         fs::read_link(format!("/proc/{}/cwd", self.pid)).ok()
     }

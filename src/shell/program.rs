@@ -109,6 +109,13 @@ pub fn looks_like_prompt(line: &str) -> bool {
             && !is_percentage)
 }
 
+/// Whether a shell or database client asks for the rest of a statement.
+pub fn asks_to_continue(line: &str) -> bool {
+    let line = line.trim();
+    line == ">"
+        || ["...>", "->", "-#", "(#", "'>", "\">"].iter().any(|prompt| line.ends_with(prompt))
+}
+
 /// What a line belongs to, going by the prompt at its start.
 pub fn prompt_in(line: &str) -> Option<Prompt> {
     const DATABASE: [&str; 9] =

@@ -74,7 +74,10 @@ impl Look {
         }
         let looks_like_prompt = program::looks_like_prompt(&self.last_line);
         match (by_line, relayed) {
-            (true, _) => has_reader.then_some((Reading::Line, QUIET_AT_PROMPT)),
+            (true, _) if has_reader => Some((Reading::Line, QUIET_AT_PROMPT)),
+            // `read -t` and node wait in `select`, but so does anything that waits for the network.
+            (true, _) => (looks_like_prompt && self.program.process.is_polling())
+                .then_some((Reading::Line, QUIET_WITHOUT_PROMPT)),
             (false, true) if looks_like_prompt => Some((Reading::Keys, QUIET_ON_HINT)),
             (false, true) => has_prompt.then_some((Reading::Keys, QUIET_WITHOUT_PROMPT)),
             (false, false) if has_reader || looks_like_prompt => {
@@ -97,9 +100,7 @@ impl Look {
                 Prompt::Unchecked
             }
             // Butler's own shell reads a line only for the `read` builtin.
-            Family::Shell if self.program.process.pid == self.shell.pid && self.modes.by_line => {
-                Prompt::Unchecked
-            }
+            Family::Shell if self.is_own_shell() && self.modes.by_line => Prompt::Unchecked,
             Family::Shell => Prompt::LocalShell,
             Family::Database => Prompt::Database,
             Family::Repl => Prompt::Unchecked,
@@ -116,10 +117,30 @@ impl Look {
     pub fn is_conversation(&self, reading: Reading) -> bool {
         match (reading, self.program.family) {
             (Reading::Password, _) => false,
-            _ if self.program.process.pid == self.shell.pid => false,
+            _ if self.is_own_shell() => false,
             (Reading::FullScreen, _) => true,
             (_, family) => family != Family::Other,
         }
+    }
+
+    /// Whether a line typed now would run as a command or a query.
+    pub fn is_at_command_prompt(&self) -> bool {
+        let is_bare_prompt =
+            self.program.family == Family::Shell && self.last_line.trim_end().ends_with(['$', '#']);
+        let is_known_prompt =
+            program::prompt_in(&self.last_line).is_some_and(|prompt| prompt != Prompt::Unchecked);
+        !self.is_own_shell() && (is_bare_prompt || is_known_prompt)
+    }
+
+    /// Whether input that the program leaves unread would run in a shell that discards nothing.
+    pub fn spills_into_shell(&self) -> bool {
+        matches!(self.program.family, Family::Repl | Family::Database)
+            && (!self.shell.has_hooks || self.program.is_in_nested_shell(&self.shell))
+            && self.program.process.pid != self.shell.pid
+    }
+
+    pub fn is_own_shell(&self) -> bool {
+        self.program.process.pid == self.shell.pid && self.shell.has_hooks
     }
 
     /// top and `less -X` paint the ordinary screen, so the alternate one is not the only sign.

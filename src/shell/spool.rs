@@ -98,11 +98,14 @@ impl Spool {
         }
     }
 
-    /// Turns a range into NUL bytes, which print nothing.
-    pub fn blank(&self, range: Range<u64>) {
-        for offset in range {
-            let _ = self.0.write_at(&[0], place(offset).0);
-        }
+    /// Fills a range with `text` and then NUL bytes, which print nothing.
+    pub fn overwrite(&self, range: Range<u64>, text: &[u8]) {
+        let mut filling = text.to_owned();
+        filling.resize((range.end - range.start) as usize, 0);
+        let (position, room) = place(range.start);
+        let (before_wrap, after_wrap) = filling.split_at(room.min(filling.len()));
+        let _ = self.0.write_all_at(before_wrap, position);
+        let _ = self.0.write_all_at(after_wrap, HEADER_BYTES + HEAD);
     }
 
     /// Blanks the output, which may hold the echo of typed text, and shrinks to the reserve.

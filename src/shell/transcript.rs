@@ -3,12 +3,17 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use memchr::memmem;
+
 use super::Shell;
 use super::clean::Cleaner;
 use super::spool::{Header, Spool};
 
 /// A shorter password would be found in text that has nothing to do with it.
-const MIN_MASKED_BYTES: usize = 4;
+const MIN_MASKED_BYTES: usize = 6;
+const MASK: &str = "******";
+/// How far after its input an echo is looked for.
+const ECHO_REACH: u64 = 64 * 1024;
 
 #[derive(Clone)]
 pub struct Transcript {
@@ -91,7 +96,38 @@ impl Transcript {
             if self.raw(range.clone()) == echo.as_bytes()
                 && let Some((spool, _)) = self.open()
             {
-                return spool.blank(range);
+                return spool.overwrite(range, b"");
+            }
+        }
+    }
+
+    /// Takes out the lines that a line editor showed later, each after a prompt.
+    pub(super) fn remove_echo_at_prompts(&self, offset: u64, typed: &str) {
+        let Some((spool, _)) = self.open() else { return };
+        let (bytes, mut from) = (self.raw(offset..offset + ECHO_REACH), 0);
+        for line in typed.lines().filter(|line| !line.trim().is_empty()) {
+            let echo = format!(" {line}\r");
+            let follows_prompt =
+                |&at: &usize| bytes[..at].last().is_some_and(|last| b">.$#".contains(last));
+            if let Some(at) =
+                memmem::find_iter(&bytes[from..], &echo).map(|at| from + at).find(follows_prompt)
+            {
+                from = at + echo.len();
+                spool.overwrite(offset + at as u64 + 1..offset + from as u64 - 1, b"");
+            }
+        }
+    }
+
+    /// Masks typed passwords in the file itself, from `offset` on, so that a restart cannot reveal them.
+    pub(super) fn remove_passwords(&self, offset: u64) {
+        for password in self.passwords.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            let Some((spool, header)) = self.open() else { return };
+            for range in Spool::kept(header, offset.saturating_sub(password.len() as u64)..u64::MAX)
+            {
+                for at in memmem::find_iter(&self.raw(range.clone()), password) {
+                    let start = range.start + at as u64;
+                    spool.overwrite(start..start + password.len() as u64, MASK.as_bytes());
+                }
             }
         }
     }
@@ -104,7 +140,7 @@ impl Transcript {
 
     pub fn mask(&self, text: String) -> String {
         let passwords = self.passwords.lock().unwrap_or_else(PoisonError::into_inner);
-        passwords.iter().fold(text, |text, password| text.replace(password, "******"))
+        passwords.iter().fold(text, |text, password| text.replace(password, MASK))
     }
 
     fn open(&self) -> Option<(Spool, Header)> {

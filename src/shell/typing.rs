@@ -4,8 +4,8 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::conversation::Echo;
-use super::program::Family;
+use super::conversation::{Conversation, Echo};
+use super::program::{self, Family};
 use super::reading::{Look, Reading};
 use super::tty::Tty;
 use super::{Condition, Job, Key, request};
@@ -43,6 +43,10 @@ pub enum Refusal {
     /// The program has exited, or has stopped reading.
     Gone,
     LineTooLong(usize),
+    /// The rest could fall through to a nested shell.
+    OneLineAtATime,
+    /// A password would run as a command.
+    NotAPassword,
     Failed(io::Error),
 }
 
@@ -72,6 +76,13 @@ impl Job {
             self.conversation.expect_view(None);
             return Err(Refusal::Gone);
         }
+        if *manner == Manner::Password && !is_password && look.is_at_command_prompt() {
+            return Err(Refusal::NotAPassword);
+        }
+        let Conversation { unsent_line, statement, .. } = &mut self.conversation;
+        if unsent_line.is_empty() && program::asks_to_continue(&look.last_line) {
+            unsent_line.clone_from(statement);
+        }
         let is_password = is_password || *manner == Manner::Password;
         let prompt = if is_password { Prompt::Unchecked } else { look.prompt(&screen) };
         Ok(Aim {
@@ -92,6 +103,11 @@ impl Job {
         if modes.by_line && text.lines().any(|line| line.len() > MAX_LINE_BYTES) {
             return Err(Refusal::LineTooLong(MAX_LINE_BYTES));
         }
+        let is_text = !matches!(manner, Manner::Keys(_));
+        let is_busy = modes.by_line && !modes.has_reader;
+        if is_text && (is_busy || text.contains('\n')) && aim.look.spills_into_shell() {
+            return Err(Refusal::OneLineAtATime);
+        }
         let (keys, enter) = match manner {
             Manner::Keys(keys) => {
                 (keys.iter().map(|key| key.bytes(aim.application_keys)).collect(), "")
@@ -99,7 +115,6 @@ impl Job {
             Manner::WithoutEnter => (text.replace('\n', "\r"), ""),
             Manner::Line | Manner::Password => (text.replace('\n', "\r"), "\r"),
         };
-        let is_text = !matches!(manner, Manner::Keys(_));
         if aim.is_password && is_text {
             self.transcript.hide(text);
         }
@@ -114,19 +129,45 @@ impl Job {
         if !request::unless_done(&self.shell.folder, type_in).map_err(Refusal::Failed)? {
             return Err(Refusal::Gone);
         }
-        let line = &mut self.conversation.unsent_line;
-        let ends_line = !enter.is_empty() || keys.contains(['\r', '\x03', '\x15']);
-        if ends_line || aim.prompt == Prompt::Unchecked || line.len() > MAX_LINE_BYTES {
-            line.clear();
-        } else {
-            line.push_str(text);
+        match manner {
+            Manner::Keys(pressed) => {
+                let pressed = pressed.iter().map(|key| key.bytes(false));
+                self.track_line(
+                    aim,
+                    &pressed.filter(|key| !key.starts_with('\x1b')).collect::<String>(),
+                );
+            }
+            _ => self.track_line(aim, &format!("{keys}{enter}")),
         }
-        let is_echoed = is_text && (modes.echo || aim.look.program.family != Family::Other);
-        let echo =
-            is_echoed.then(|| Echo { offset, text: text.to_owned(), show_once: enter.is_empty() });
+        let is_edited = aim.look.program.family != Family::Other && !aim.look.is_own_shell();
+        let is_echoed = is_text && (modes.echo || is_edited);
+        let echo = is_echoed.then(|| Echo {
+            offset,
+            text: text.to_owned(),
+            show_once: enter.is_empty(),
+            is_edited,
+        });
         self.conversation.typed_password = aim.is_password && !enter.is_empty();
         self.conversation.expect_view(echo);
         Ok(())
+    }
+
+    /// Follows the statement that is being typed, so that the guard sees it whole.
+    fn track_line(&mut self, aim: &Aim, keys: &str) {
+        let Conversation { unsent_line: line, statement, .. } = &mut self.conversation;
+        for key in keys.chars() {
+            match key {
+                '\r' => line.push('\n'),
+                '\x7f' | '\x08' => drop(line.pop()),
+                '\x03' | '\x15' => line.clear(),
+                key if key.is_control() && key != '\t' => {}
+                key => line.push(key),
+            }
+        }
+        if aim.prompt == Prompt::Unchecked || line.len() > MAX_LINE_BYTES {
+            line.clear();
+        }
+        *statement = if line.ends_with('\n') { std::mem::take(line) } else { String::new() };
     }
 
     fn type_without_echo(&self, aim: &Aim, keys: &str) -> io::Result<()> {

@@ -38,6 +38,10 @@ sentences! {
         "Butler 正在退出。命令会继续运行，重启后告诉你结果：{subject}",
         "Butler is shutting down. The command runs on, and you get its result after the restart: {subject}",
     }
+    queue_lost() {
+        "Butler 重启过，当时排队的消息没有执行，需要的话请重新发送。",
+        "Butler restarted, and the messages that were queued then were not run. Send them again if need be.",
+    }
     turn_cut_off() {
         "Butler 重启过，模型的这一轮没有做完。下面是它最后一条命令的情况。",
         "Butler restarted, which ended the model's turn. This is about its last command.",

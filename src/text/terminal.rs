@@ -37,8 +37,12 @@ sentences! {
     nothing_to_type_into() { "当前没有正在运行的命令，内容没有发送。", "Nothing is running, so nothing was typed." }
     too_much_input(limit: usize) { "还有 {limit} 条输入没处理完，这一条没有发送。", "{limit} inputs are still waiting, so this one was not typed." }
     late_input() {
-        "这条消息可能是给刚才那个程序的，但它已退出或在别的会话里，所以没有处理。如果是对我说的，请再发一次。",
-        "That may have been meant for a program that has exited or is in another session, so I did nothing with it. If it was for me, send it again.",
+        "这条消息可能是给刚才那个程序的，但它已经退出，所以没有处理。如果是对我说的（而且不是密码），请再发一次。",
+        "That may have been meant for a program that has just exited, so I did nothing with it. If it was for me, and is no password, send it again.",
+    }
+    stray_password() {
+        "有一条消息像是密码，但它送不到要密码的程序，已丢弃，没有发给模型。请等提示出现后在对应的会话里回复。",
+        "A message looked like a password but would not have reached the prompt, so I did nothing with it and the model has not seen it. Reply once the prompt shows, in its session.",
     }
     key_usage() {
         "用法：/key 按键…，例如 /key Esc : q Enter\n按键：单个字符、C-x、M-x、Enter、Esc、Tab、Space、Backspace、Up、Down、Left、Right、Home、End、PgUp、PgDn、F1 到 F12",
@@ -94,6 +98,14 @@ impl Lang {
                 format!("终端一行最多接收 {limit} 字节，这条消息没有发送。请分行，或改为发送文件。"),
                 format!("The terminal takes at most {limit} bytes a line, so this was not typed. Split it, or send a file."),
             ),
+            Refusal::OneLineAtATime => self.either(
+                "这个程序运行在嵌套的 shell 里，它没读完的内容会被当成命令执行，所以没有发送。请等提示符出现后一次发一行。",
+                "This program runs in a nested shell, which would run whatever it leaves unread, so nothing was typed. Send one line at a time, at its prompt.",
+            ),
+            Refusal::NotAPassword => self.either(
+                "现在是命令提示符，不是密码提示，密码会被当成命令执行，所以没有发送。",
+                "This is a command prompt, where a password would run as a command, so it was not typed.",
+            ),
             Refusal::Failed(error) => self.either(format!("输入没有送达：{error}"), format!("The input did not get through: {error}")),
         }
     }
@@ -116,8 +128,8 @@ impl Lang {
                 "The shell exited. A new shell has started in the same folder; variables and functions are reset.",
             ),
             Note::Lost => self.either(
-                "shell 或 tmux 被终止，命令的退出码未知。之后会使用新的 shell，变量和函数已重置。",
-                "The shell or tmux was killed, so the exit status is unknown. A new shell takes over; variables and functions are reset.",
+                "shell 或 tmux 被终止或已结束，命令的退出码未知。之后会使用新的 shell，变量和函数已重置。",
+                "The shell or tmux was killed or has ended, so the exit status is unknown. A new shell takes over; variables and functions are reset.",
             ),
             Note::Reloaded => self.either(
                 "已换成新的 bash，可以照常使用。未导出的变量和函数已重置。",

@@ -20,7 +20,10 @@ const STALLED_READER_TIME: Duration = Duration::from_secs(10);
 const LINGER_TIME: Duration = Duration::from_secs(1);
 
 struct Connection {
+    /// Passed on with the request, where it becomes the id of the call.
+    id: u64,
     client: TcpStream,
+    has_hung_up: bool,
     stage: Stage,
     /// What is still to be parsed or written.
     bytes: Vec<u8>,
@@ -35,11 +38,17 @@ enum Stage {
     Lingering,
 }
 
-pub fn run(listener: &TcpListener, upstream: &Path) {
+/// `on_hang_up` hears of a client that has closed its side while it waits for an answer.
+pub fn run(listener: &TcpListener, upstream: &Path, on_hang_up: impl Fn(u64)) {
     let mut connections: Vec<Connection> = Vec::new();
     loop {
         let mut watched: Vec<_> = connections.iter().map(Connection::interest).collect();
         watched.push(PollFd::new(listener, PollFlags::IN));
+        let waiting = connections.iter().filter(|connection| connection.may_hang_up());
+        watched.extend(
+            waiting.clone().map(|connection| PollFd::new(&connection.client, PollFlags::RDHUP)),
+        );
+        let waiting: Vec<_> = waiting.map(|connection| connection.id).collect();
         let deadline = connections.iter().filter_map(|connection| connection.deadline).min();
         let timeout = deadline
             .and_then(|at| Timespec::try_from(at.saturating_duration_since(Instant::now())).ok());
@@ -53,6 +62,14 @@ pub fn run(listener: &TcpListener, upstream: &Path) {
         if ready.next() == Some(true) {
             connections.extend(accept(listener));
         }
+        for (id, _) in waiting.into_iter().zip(ready).filter(|&(_, has_hung_up)| has_hung_up) {
+            // The connection stays: a client that has only finished sending still reads its answer.
+            connections
+                .iter_mut()
+                .filter(|connection| connection.id == id)
+                .for_each(|connection| connection.has_hung_up = true);
+            on_hang_up(id);
+        }
         make_room(&mut connections);
     }
 }
@@ -64,7 +81,9 @@ fn accept(listener: &TcpListener) -> Option<Connection> {
     client.set_nonblocking(true).and_then(|()| client.set_nodelay(true)).ok()?;
     let deadline = Some(Instant::now() + REQUEST_TIME);
     Some(Connection {
+        id: crate::clock::unique_id(),
         client,
+        has_hung_up: false,
         stage: Stage::Reading { invited: false },
         bytes: Vec::new(),
         deadline,
@@ -87,6 +106,10 @@ fn make_room(connections: &mut Vec<Connection>) {
 }
 
 impl Connection {
+    fn may_hang_up(&self) -> bool {
+        !self.has_hung_up && matches!(self.stage, Stage::Relaying { has_begun: false, .. })
+    }
+
     fn interest(&self) -> PollFd<'_> {
         match &self.stage {
             Stage::Reading { .. } | Stage::Lingering => PollFd::new(&self.client, PollFlags::IN),
@@ -148,7 +171,7 @@ impl Connection {
     }
 
     fn screen(&mut self, upstream: &Path) -> io::Result<()> {
-        match screening::screen(&self.bytes) {
+        match screening::screen(&self.bytes, self.id) {
             Screened::Incomplete { expects_invitation: true }
                 if matches!(self.stage, Stage::Reading { invited: false }) =>
             {

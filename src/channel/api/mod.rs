@@ -61,6 +61,7 @@ struct Waiting {
     deadline: Instant,
     preface: Vec<Part>,
     collecting: Option<Collecting>,
+    has_hung_up: bool,
 }
 
 struct Collecting {
@@ -79,9 +80,11 @@ pub fn start(
     let _ = fs::remove_file(&socket);
     let server = Server::http_unix(&socket).map_err(io::Error::other)?;
     listener.set_nonblocking(true)?;
-    threads::spawn_permanent("api-gate", move || gate::run(&listener, &socket))?;
     let api = Arc::new(Api::default());
-    let serving = api.clone();
+    let (gated, serving) = (api.clone(), api.clone());
+    threads::spawn_permanent("api-gate", move || {
+        gate::run(&listener, &socket, |id| gated.on_hang_up(id))
+    })?;
     threads::spawn_permanent("api", move || {
         loop {
             let received = match serving.expire_calls() {
@@ -97,22 +100,26 @@ pub fn start(
 }
 
 impl Api {
-    pub fn reply(&self, call: Call, mut reply: Reply) {
+    /// False if the caller may not have got it.
+    pub fn reply(&self, call: Call, mut reply: Reply) -> bool {
         if call.is_preface {
             self.calls()
                 .waiting
                 .entry(call.id)
                 .and_modify(|waiting| waiting.preface.append(&mut reply.parts));
-            return;
+            return true;
         }
-        let Some(Waiting { request, preface, .. }) = self.calls().waiting.remove(&call.id) else {
-            return;
+        let Some(Waiting { request, preface, has_hung_up, .. }) =
+            self.calls().waiting.remove(&call.id)
+        else {
+            return false;
         };
         reply.parts.splice(..0, preface);
         match reply.facts.nothing_pending {
             true => respond(request, 404, &json!({"error": "no such approval is pending"})),
             false => respond(request, 200, &WireReply::from(reply)),
         }
+        !has_hung_up
     }
 
     pub fn answer(&self, call: Call, status: u16, body: &serde_json::Value) {
@@ -139,7 +146,7 @@ impl Api {
         let is_collector = |waiting: &Waiting| {
             waiting.collecting.as_ref().is_some_and(|collecting| collecting.user == user)
         };
-        // Of several collectors the older may have hung up.
+
         let collector = calls
             .waiting
             .iter()
@@ -163,10 +170,11 @@ impl Api {
     /// Answers `/api/replies`: now if there are any, else when one comes or the call's time is up.
     pub fn collect(&self, call: Call, user: UserId, limit: usize, busy: bool) {
         let mut calls = self.calls();
-        let is_due =
+        let mut is_due =
             call.deadline <= Instant::now() || calls.inbox.iter().any(|(owner, _)| *owner == user);
         if let Some(waiting) = calls.waiting.get_mut(&call.id) {
             waiting.collecting = Some(Collecting { user, limit, busy });
+            is_due |= waiting.has_hung_up;
         }
         if is_due {
             calls.hand_out(call.id);
@@ -188,15 +196,36 @@ impl Api {
         }
     }
 
+    /// A collector that has left must not be handed the next reply.
+    fn on_hang_up(&self, id: u64) {
+        let mut calls = self.calls();
+        let Some(waiting) = calls.waiting.get_mut(&id) else { return };
+        waiting.has_hung_up = true;
+        if waiting.collecting.is_some() {
+            calls.hand_out(id);
+        }
+    }
+
     fn hold(&self, request: Request, wait: Duration) -> Call {
         let mut calls = self.calls();
+        if calls.waiting.len() >= MAX_WAITING_CALLS {
+            calls.waiting.retain(|_, waiting| !waiting.has_hung_up);
+        }
         let wait = if calls.waiting.len() < MAX_WAITING_CALLS { wait } else { Duration::ZERO };
-        let call =
-            Call { id: clock::unique_id(), deadline: Instant::now() + wait, is_preface: false };
-        calls.waiting.insert(
-            call.id,
-            Waiting { request, deadline: call.deadline, preface: Vec::new(), collecting: None },
-        );
+        let id = routes::header(&request, screening::ID_HEADER).and_then(|id| id.parse().ok());
+        let call = Call {
+            id: id.unwrap_or_else(clock::unique_id),
+            deadline: Instant::now() + wait,
+            is_preface: false,
+        };
+        let waiting = Waiting {
+            request,
+            deadline: call.deadline,
+            preface: Vec::new(),
+            collecting: None,
+            has_hung_up: false,
+        };
+        calls.waiting.insert(call.id, waiting);
         call
     }
 

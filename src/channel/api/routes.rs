@@ -62,14 +62,16 @@ pub fn route(request: &mut Request, token: Option<&Secret>) -> Result<Route, Rej
     read(&Fields::read(request, query)?)
 }
 
+pub fn header<'a>(request: &'a Request, name: &'static str) -> Option<&'a str> {
+    request
+        .headers()
+        .iter()
+        .find(|header| header.field.equiv(name))
+        .map(|header| header.value.as_str())
+}
+
 fn admit(request: &Request, token: Option<&Secret>, needs_token: bool) -> Result<(), Rejection> {
-    let header = |name| {
-        request
-            .headers()
-            .iter()
-            .find(|header| header.field.equiv(name))
-            .map(|header| header.value.as_str())
-    };
+    let header = |name| header(request, name);
     if header("Origin").is_some() {
         return Err(Rejection(403, "requests from web pages are refused".into()));
     }

@@ -2,6 +2,8 @@
 
 use serde_json::json;
 
+/// Added by the gate; a client's own is not forwarded.
+pub const ID_HEADER: &str = "Butler-Call";
 const MAX_HEAD_BYTES: usize = 16 * 1024;
 const MAX_BODY_BYTES: usize = 256 * 1024;
 const FORWARDED_HEADERS: [&str; 3] = ["authorization", "host", "origin"];
@@ -15,8 +17,8 @@ pub enum Screened {
     Refused(String),
 }
 
-pub fn screen(bytes: &[u8]) -> Screened {
-    check(bytes).unwrap_or_else(|(status, error)| {
+pub fn screen(bytes: &[u8], id: u64) -> Screened {
+    check(bytes, id).unwrap_or_else(|(status, error)| {
         let body = json!({ "error": error }).to_string();
         let reason = tiny_http::StatusCode(status).default_reason_phrase();
         Screened::Refused(format!(
@@ -27,7 +29,7 @@ pub fn screen(bytes: &[u8]) -> Screened {
     })
 }
 
-fn check(bytes: &[u8]) -> Result<Screened, (u16, &'static str)> {
+fn check(bytes: &[u8], id: u64) -> Result<Screened, (u16, &'static str)> {
     const HEAD_TOO_LARGE: (u16, &str) = (431, "the request head is over 16 KiB or 64 headers");
     let mut headers = [httparse::EMPTY_HEADER; 64];
     let mut request = httparse::Request::new(&mut headers);
@@ -82,6 +84,7 @@ fn check(bytes: &[u8]) -> Result<Screened, (u16, &'static str)> {
             }
         }
     }
-    head += &format!("Content-Length: {body_length}\r\nConnection: close\r\n\r\n");
+    head +=
+        &format!("{ID_HEADER}: {id}\r\nContent-Length: {body_length}\r\nConnection: close\r\n\r\n");
     Ok(Screened::Complete([head.as_bytes(), body].concat()))
 }

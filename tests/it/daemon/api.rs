@@ -179,3 +179,21 @@ fn waiting_calls_never_lock_out_health_or_stop() {
         }
     });
 }
+
+#[test]
+fn a_reply_whose_caller_has_left_can_be_collected() {
+    let daemon = Daemon::start(&[]);
+    let body =
+        json!({"user_id": "user", "content": format!("!{}; echo late", crate::terminal::UNTIL_GO)})
+            .to_string();
+    let head = format!("HTTP/1.1\r\nAuthorization: Bearer {}\r\n", daemon.token);
+    let (mut collector, mut caller) = (connect(&daemon), connect(&daemon));
+    write!(collector, "GET /api/replies?user_id=user&wait=600 {head}\r\n").unwrap();
+    write!(caller, "POST /api/mock/message {head}Content-Length: {}\r\n\r\n{body}", body.len())
+        .unwrap();
+    wait_until("the command to run", || daemon.say("/list").reply.contains("busy"));
+    drop((collector, caller));
+    daemon.say("/list");
+    daemon.write("go", "");
+    assert_eq!(daemon.later_reply("late").output(), "late\n");
+}

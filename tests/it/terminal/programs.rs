@@ -170,7 +170,7 @@ fn typed_text_is_not_stored() {
     let daemon = Daemon::start(&[]);
     converse(&daemon, "!read -p 'Name: ' name; python3 -q", "Name:");
     converse(&daemon, "canary-one", ">>>");
-    converse(&daemon, "x = 'canary-two'", ">>>");
+    converse(&daemon, "x = 'canary-two'\ny = 'canary-three'", ">>>");
     leave(&daemon, "C-d");
     assert_eq!(
         daemon
@@ -210,7 +210,9 @@ fn a_late_password_is_kept_from_the_model() {
 #[test]
 fn lines_for_a_nested_shell_pass_the_guard() {
     let daemon = Daemon::start(&[]);
-    for shell in ["bash --norc", "dash", "PS1='li@far:~$ ' script -qc 'bash --norc' /dev/null"] {
+    for shell in
+        ["bash --norc", "dash", "exec dash", "PS1='li@far:~$ ' script -qc 'bash --norc' /dev/null"]
+    {
         let doomed = daemon.write("doomed/file", "");
         converse(&daemon, &format!("!{shell}"), "");
         converse(&daemon, "!echo $((6*7))", "42");
@@ -218,7 +220,12 @@ fn lines_for_a_nested_shell_pass_the_guard() {
         converse(&daemon, ":; fi", "");
         assert_eq!(daemon.say("rm -rf doomed").mode, "pending_approval", "{shell}");
         daemon.say("n");
-        converse(&daemon, "/type rm -", "");
+        converse(&daemon, "rm \\", ">");
+        assert_eq!(daemon.say("-rf doomed").mode, "pending_approval", "{shell}");
+        converse(&daemon, "C-c", "");
+        assert_contains(&daemon.say("/secret rm -rf doomed").reply, "command prompt");
+        converse(&daemon, "/type rm -x", "");
+        converse(&daemon, "Backspace", "");
         let held = daemon.say("rf doomed");
         assert_contains(&held.reply, "rm -rf doomed");
         assert!(doomed.exists());
@@ -241,4 +248,57 @@ fn stop_gets_the_prompt_back_from_any_program() {
             "0\n"
         );
     }
+}
+
+#[test]
+fn a_password_that_would_miss_its_prompt_is_dropped() {
+    let daemon = Daemon::start(&[]);
+    daemon.begin(&format!("!{UNTIL_GO}; read -sp 'Password: ' word"));
+    daemon.begin("Early4word");
+    daemon.write("go", "");
+    daemon.later_reply("looked like a password");
+    daemon.later_reply("🔒");
+    daemon.say("/new");
+    for elsewhere in ["Other4word", "!Other4word"] {
+        assert_contains(&daemon.say(elsewhere).reply, "looked like a password");
+    }
+    assert_eq!(daemon.say("!pwd").exit_code, Some(0));
+    assert_eq!(daemon.files_holding("4word"), "");
+}
+
+#[test]
+fn a_printed_password_stays_masked_across_a_restart() {
+    let mut daemon = Daemon::start(&[]);
+    converse(&daemon, "!read -s word; echo \"is $word\"; read -p 'Go on? '", "");
+    converse(&daemon, PASSWORD, "Go on?");
+    daemon.restart();
+    daemon.later_reply("Go on?");
+    assert_contains(leave(&daemon, "y").output(), "is ******\n");
+    assert_eq!(daemon.files_holding("h0rse"), "");
+}
+
+#[test]
+fn a_repl_under_a_nested_shell_takes_one_line_at_a_time() {
+    let daemon = Daemon::start(&[]);
+    converse(&daemon, "!bash --norc", "");
+    converse(&daemon, "python3 -q", ">>>");
+    assert_contains(&daemon.say("exit()\ntouch ran").reply, "one line at a time");
+    converse(&daemon, "6 * 7", "42");
+}
+
+#[test]
+fn a_killed_full_screen_program_leaves_an_ordinary_terminal() {
+    let daemon = Daemon::start(&[]);
+    leave(&daemon, "!timeout --foreground -s KILL 2 vim -u NONE");
+    let asked = converse(&daemon, "!read -p 'Name: '", "Name:");
+    assert_eq!(asked.output(), "Name: ");
+    assert_contains(&asked.reply, "waits for input");
+}
+
+#[test]
+fn a_control_key_reaches_a_busy_command() {
+    let daemon = Daemon::start(&[]);
+    daemon.begin("!sh -c 'touch started; exec sleep 600'");
+    wait_until("the command", || daemon.home.join("started").exists());
+    assert_contains(leave(&daemon, "C-z").output(), "Stopped");
 }

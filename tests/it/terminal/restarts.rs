@@ -22,6 +22,7 @@ fn a_command_survives_a_killed_daemon_and_runs_once() {
         daemon.begin(&format!(
             "!echo run >> runs; seq 1 100; {UNTIL_GO}; seq 101 200; rm go; (exit 9)"
         ));
+        daemon.begin("!touch queued");
         daemon.kill();
         if ends_while_away {
             daemon.write("go", "");
@@ -36,6 +37,7 @@ fn a_command_survives_a_killed_daemon_and_runs_once() {
         let expected: String = (1..=200).map(|number| format!("{number}\n")).collect();
         assert_eq!((result.output(), result.exit_code), (expected.as_str(), Some(9)));
         assert_eq!(daemon.read("runs"), "run\n");
+        assert_contains(&result.reply, "queued then were not run");
     }
 }
 
