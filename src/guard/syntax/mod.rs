@@ -85,6 +85,8 @@ const FEW_MARKS: usize = 48;
 const BASE_STACK: usize = 16 << 20;
 /// rable recurses without limit on lists, `!`, `${` and arithmetic, at most once for each mark.
 const STACK_PER_MARK: usize = if cfg!(debug_assertions) { 4096 } else { 1024 };
+/// In `[[ ]]`, each `(` takes several calls more.
+const MARKS_PER_PARENTHESIS: usize = 3;
 /// The last resort, should the scan and the parser disagree about what is quoted.
 const PATIENCE: Duration = Duration::from_secs(if cfg!(debug_assertions) { 60 } else { 10 });
 
@@ -97,10 +99,12 @@ pub fn parse(source: &str) -> Result<Node, Error> {
         return convert::script(source);
     }
 
+    let parentheses = source.bytes().filter(|&byte| byte == b'(').count();
+    let stack = BASE_STACK + (marks + parentheses * MARKS_PER_PARENTHESIS) * STACK_PER_MARK;
     let (source, (sender, receiver)) = (source.to_owned(), mpsc::sync_channel(1));
     thread::Builder::new()
         .name("parser".into())
-        .stack_size(BASE_STACK + marks * STACK_PER_MARK)
+        .stack_size(stack)
         .spawn(move || sender.send(convert::script(&source)).is_ok())
         .map_err(|_| Error::TooComplex)?;
     receiver.recv_timeout(PATIENCE).unwrap_or(Err(Error::TooComplex))

@@ -24,8 +24,9 @@ fn endless_nesting_is_a_danger() {
         assert_eq!(on_small_stack(filled("a=b;", unit, "")), Verdict::Danger, "{unit}");
     }
     // Here the scan takes the rest for quoted, and the parser does not.
-    for unit in ["${", "( ", "$(("] {
-        assert_eq!(on_small_stack(filled("echo $[ ' ]; ", unit, "'")), Verdict::Danger, "{unit}");
+    for (start, unit) in [("", "${"), ("", "\"${"), ("", "( "), ("", "$(("), ("[[ ", "(")] {
+        let command = filled(&format!("echo $[ ' ]; {start}"), unit, "'");
+        assert_eq!(on_small_stack(command), Verdict::Danger, "{start}{unit}");
     }
 }
 
