@@ -3,6 +3,7 @@
 //! The product is the `butler` binary; `docs/architecture.md` shows how these modules fit.
 
 mod agent;
+mod allocator;
 mod audit;
 mod channel;
 mod child;

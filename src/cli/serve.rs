@@ -42,6 +42,7 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn start(mut settings: Settings) -> Result<Self, Failure> {
+        crate::allocator::keep_small();
         settings.warnings.iter().for_each(|warning| log::warn!("{warning}"));
         let (sender, receiver) = crossbeam_channel::bounded(64);
         let mut signals = Signals::new([SIGTERM, SIGINT])?;

@@ -1,13 +1,13 @@
 //! A pane as a PNG, because a phone wraps 80 columns of text into noise.
 
 mod colour;
+mod font;
 mod grid;
 
 use std::io::{self, Write};
 
-use unifont::Glyph;
-
 use self::colour::Palette;
+use self::font::{Font, Glyph};
 use self::grid::{Cell, Grid};
 
 /// A pane that an attached terminal made larger than this is cropped.
@@ -34,6 +34,8 @@ pub fn render(
     let colours: Vec<_> =
         grid.cells.iter().map(|cell| [cell.paper, cell.ink].map(|c| palette.index(c))).collect();
 
+    let font = Font::for_characters(grid.cells.iter().map(|cell| cell.character));
+
     let (width, height) = (columns * CELL_WIDTH, rows * CELL_HEIGHT);
     let scale = if width.max(height) * 2 <= DOUBLE_UP_TO { 2 } else { 1 };
     let mut picture = Vec::new();
@@ -51,7 +53,7 @@ pub fn render(
             for ((cell, colours), pixels) in
                 cells.iter().zip(colours).zip(line.chunks_mut(CELL_WIDTH * scale))
             {
-                let inked = strokes(cell, y);
+                let inked = strokes(cell, font.glyph(cell.character), y);
                 for (x, pixel) in pixels.chunks_mut(scale).enumerate() {
                     pixel.fill(colours[usize::from(inked << x & 0x80 != 0)]);
                 }
@@ -65,17 +67,14 @@ pub fn render(
 }
 
 /// The inked pixels of line `y` of a cell, leftmost in the highest bit.
-fn strokes(cell: &Cell, y: usize) -> u8 {
+fn strokes(cell: &Cell, glyph: &Glyph, y: usize) -> u8 {
     if (cell.underline && y == CELL_HEIGHT - 1) || (cell.strike && y == CELL_HEIGHT / 2) {
         return 0xff;
     }
-    // The font ends at U+FFFF, so most emoji are drawn as the replacement character.
-    let glyph = unifont::get_glyph(cell.character).or_else(|| unifont::get_glyph('\u{fffd}'));
-    let bits = match glyph {
-        Some(Glyph::Fullwidth(lines)) if cell.is_wide => lines[y],
-        Some(Glyph::Fullwidth(lines)) => squeezed(lines[y]),
-        Some(Glyph::Halfwidth(lines)) => u16::from(lines[y]) << if cell.is_wide { 4 } else { 8 },
-        None => 0,
+    let bits = match (glyph.is_wide, cell.is_wide) {
+        (true, false) => squeezed(glyph.lines[y]),
+        (false, true) => glyph.lines[y] >> 4,
+        _ => glyph.lines[y],
     };
     // Thickening would close the one-pixel gaps in a Chinese character.
     let bits = if cell.bold && !cell.is_wide { bits | bits >> 1 } else { bits };
