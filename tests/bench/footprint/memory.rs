@@ -109,7 +109,7 @@ pub fn sessions() {
     let grow_by = |count: usize| {
         for _ in 0..count {
             daemon.say("/new");
-            assert_eq!(daemon.say("!echo hi").output(), "hi");
+            assert_eq!(daemon.say("!echo hi").output(), "hi\n");
         }
         let echo = speed::median(100, || speed::echo_over_api(&daemon));
         sleep(REST);

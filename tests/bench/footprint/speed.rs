@@ -69,7 +69,7 @@ pub fn echo() {
 }
 
 pub fn echo_over_api(daemon: &Daemon) -> f64 {
-    timed(|| assert_eq!(daemon.say("!echo hi").output(), "hi"))
+    timed(|| assert_eq!(daemon.say("!echo hi").output(), "hi\n"))
 }
 
 pub fn output() {
@@ -79,7 +79,7 @@ pub fn output() {
     let [(small, bare_small), (large, bare_large)] = [100_000, 1_000_000].map(|lines| {
         let through_butler = || {
             let reply = daemon.say(&format!("!seq {lines}"));
-            assert!(reply.output().ends_with(&format!("\n{lines}")));
+            assert!(reply.output().ends_with(&format!("\n{lines}\n")));
         };
         let script = format!("seq {lines}; tmux wait-for -S done");
         let pane = ["new-session", "-d", "-x80", "-y30", &script, ";", "wait-for", "done"];
