@@ -18,7 +18,7 @@ const WARNING: &str = " ❗";
 
 /// Takes a fifth of a second, over which it samples CPU use.
 pub fn status(lang: Lang) -> String {
-    let uptime = Duration::from_secs(rustix::system::sysinfo().uptime.unsigned_abs().into());
+    let uptime = Duration::from_secs(rustix::system::sysinfo().uptime.unsigned_abs());
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let mut lines = vec![
         labelled(&lang.host_label(), &super::name()),

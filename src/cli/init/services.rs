@@ -8,13 +8,15 @@ use crate::cli::{Failure, print_line};
 use crate::config::{self, ModelSettings, QqSettings, Source, TelegramSettings};
 use crate::text::Lang;
 
+/// The service's verdict. The outer error is a value that the daemon would not start with.
+type Checked = Result<Result<String, String>, config::Error>;
+
 pub struct Service {
     hint: fn(Lang) -> String,
     settings: &'static [&'static str],
     /// Asked for only once a check has failed.
     ways_round: &'static [&'static str],
-    /// The outer error is a value that the daemon would not start with.
-    check: fn(&Source, Lang) -> Result<Result<String, String>, config::Error>,
+    check: fn(&Source, Lang) -> Checked,
 }
 
 pub const TELEGRAM: Service = Service {
@@ -51,7 +53,7 @@ pub const OPENAI: Service = Service {
     check: check_model,
 };
 
-fn check_model(source: &Source, lang: Lang) -> Result<Result<String, String>, config::Error> {
+fn check_model(source: &Source, lang: Lang) -> Checked {
     Ok(Model::new(ModelSettings::resolve(source)?).check().map_err(|failure| failure.explain(lang)))
 }
 

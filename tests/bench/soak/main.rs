@@ -39,7 +39,8 @@ fn main() {
     // What `cargo test FILTER` and `cargo nextest` expect of a test binary.
     let arguments: Vec<_> = env::args().skip(1).collect();
     let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
-    let is_filtered_out = arguments.iter().any(|word| !word.starts_with('-')) && !has("soak");
+    let is_filtered_out =
+        arguments.first().is_some_and(|word| !word.starts_with('-')) && !has("soak");
     if has("--list") && !has("--ignored") {
         println!("soak: test");
     } else if !has("--ignored") && !is_filtered_out {

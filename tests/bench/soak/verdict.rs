@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
+use crate::fake::chat::Record;
 use crate::rig::{Chat, Services};
 use crate::support::Daemon;
 use crate::user::{User, exit_code, tags};
@@ -72,12 +73,7 @@ fn recorded_results(
     results
 }
 
-fn check_chat(
-    chat: Chat,
-    record: &crate::fake::chat::Record,
-    users: &[User],
-    problems: &mut Vec<String>,
-) {
+fn check_chat(chat: Chat, record: &Record, users: &[User], problems: &mut Vec<String>) {
     for shown in &record.shown {
         let file = shown.file.as_ref().map(|file| String::from_utf8_lossy(&file.bytes));
         let text = shown.text.clone() + &file.unwrap_or_default();
@@ -92,7 +88,7 @@ fn check_chat(
 
 fn check_state_files(folder: &Path, problems: &mut Vec<String>) {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    for path in entries.collect::<Vec<PathBuf>>() {
+    for path in entries {
         let extension = path.extension().unwrap_or_default().to_string_lossy();
         let opens = || {
             let stored = serde_json::from_slice::<Value>(&fs::read(&path).unwrap());

@@ -104,10 +104,8 @@ struct Terminal<'a>(&'a Sandbox);
 
 impl<'a> Terminal<'a> {
     fn open(sandbox: &'a Sandbox) -> Self {
-        // The daemon would otherwise share this server, and must find its folder private.
-        assert!(
-            sandbox.program("mkdir").arg("-m700").arg(&sandbox.state).status().unwrap().success()
-        );
+        // The sandbox ends the server whose socket is in this folder.
+        std::fs::create_dir(&sandbox.state).unwrap();
         let script = "\"$0\" init; stty -a; read _";
         let program = ["sh", "-c", script, env!("CARGO_BIN_EXE_butler")];
         let started =
