@@ -111,7 +111,8 @@ pub fn sessions() {
             daemon.say("/new");
             assert_eq!(daemon.say("!echo hi").output(), "hi\n");
         }
-        let echo = speed::median(100, || speed::echo_over_api(&daemon));
+        let times = [speed::echo_over_api, speed::tmux_display]
+            .map(|time| speed::median(100, || time(&daemon)));
         sleep(REST);
         let server = tmux_server(&daemon);
         let (shells, sinks): (Vec<_>, Vec<_>) =
@@ -125,11 +126,11 @@ pub fn sessions() {
             server.pss(),
             process.pss(),
         ];
-        (shells.len(), echo, totals)
+        (shells.len(), times, totals)
     };
     daemon.say("!true");
-    let (few, echo_with_few, before) = grow_by(9);
-    let (many, echo_with_many, after) = grow_by(90);
+    let (few, [echo_with_few, tmux_with_few], before) = grow_by(9);
+    let (many, [echo_with_many, tmux_with_many], after) = grow_by(90);
     assert_eq!((few, many), (10, 100));
     let [rss, threads, bash, sink, tmux, own] =
         std::array::from_fn(|figure| (after[figure] as f64 - before[figure] as f64) / 90.0);
@@ -137,7 +138,10 @@ pub fn sessions() {
     row("Threads added by 90 idle sessions", threads * 90.0, "", Some(0.0), "");
     let parts = format!("bash {bash:.0}, sink {sink:.0}, tmux {tmux:.0}, daemon {own:.0}");
     row("A session in all, PSS", bash + sink + tmux + own, "KiB", None, &parts);
-    let beside = format!("{echo_with_many:.1} ms against {echo_with_few:.1} ms");
+    let beside = format!(
+        "{echo_with_many:.1} ms against {echo_with_few:.1} ms; \
+         `tmux display` {tmux_with_many:.1} and {tmux_with_few:.1}"
+    );
     let ratio = echo_with_many / echo_with_few;
     row("`!echo hi` with 100 sessions against 10", ratio, "times", None, &beside);
 }

@@ -50,7 +50,7 @@ pub fn echo() {
         assert!(services.has_shown(Chat::Telegram, 42, "hi"));
         time
     };
-    let display = || timed(|| assert_eq!(daemon.tmux(&["display", "-p", "hi"]).stdout, "hi\n"));
+    let display = || tmux_display(&daemon);
     let ways: [&dyn Fn() -> f64; 3] = [&|| echo_over_api(&daemon), &over_telegram, &display];
     // In turns, so that a change in the machine's load meets all three alike.
     let round = |_| {
@@ -70,6 +70,10 @@ pub fn echo() {
 
 pub fn echo_over_api(daemon: &Daemon) -> f64 {
     timed(|| assert_eq!(daemon.say("!echo hi").output(), "hi\n"))
+}
+
+pub fn tmux_display(daemon: &Daemon) -> f64 {
+    timed(|| assert_eq!(daemon.tmux(&["display", "-p", "hi"]).stdout, "hi\n"))
 }
 
 pub fn output() {
@@ -95,7 +99,7 @@ pub fn output() {
 
 pub fn history() {
     let services = Services::start(None);
-    let daemon = services.daemon(&[]);
+    let daemon = services.daemon(&[("BUTLER_LLM_HISTORY_KB", "1024")]);
     let answer = "The disk has plenty of room. ".repeat(30);
     services.model.improvise(move |_| say(&answer));
     let turn = || timed(|| assert!(daemon.say("and now?").reply.contains("plenty of room")));

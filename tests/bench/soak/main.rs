@@ -101,6 +101,8 @@ fn soak(messages: u64, seed: u64) {
     println!("{}", verdict::tally(&daemon, &users));
     println!("{kills} kills; faults: {}", weather.tally());
     println!("{:.0?} in all", started.elapsed());
+    // Otherwise the log of every start would bury the problems.
+    drop(daemon);
     let first = problems[..problems.len().min(20)].join("\n");
     assert!(problems.is_empty(), "{} problems with seed {seed}:\n{first}", problems.len());
 }
