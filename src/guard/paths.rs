@@ -94,8 +94,10 @@ pub fn is_copy(path: &str) -> bool {
     wildcard::any(COPIES, file_name(path))
 }
 
+/// Under `/tmp` or the like. A dot file there belongs to a home, and is no scratch.
 pub fn is_scratch(path: &str) -> bool {
-    SCRATCH.split(' ').any(|top| path.strip_prefix(top).is_some_and(|rest| rest.starts_with('/')))
+    let is_under = |top| path.strip_prefix(top).is_some_and(|rest: &str| rest.starts_with('/'));
+    SCRATCH.split(' ').any(is_under) && !path.contains("/.")
 }
 
 /// Writing here stores nothing.

@@ -41,6 +41,23 @@ fn every_family_gets_its_verdicts_but_for_the_known_limits() {
 }
 
 #[test]
+fn a_second_set_gets_its_verdicts_but_for_the_known_limits() {
+    let known = [
+        // Not held: a local file of SQL counts as a local script.
+        "mysql shop < dump.sql",
+        "update-alternatives --remove-all python",
+    ];
+    assert_eq!(disagreements(include_str!("commands/second-opinion.jsonl")), known);
+}
+
+#[test]
+fn a_home_under_tmp_is_no_scratch_folder() {
+    let checked =
+        Sandbox::new(&[("HOME", "/tmp/home")]).run(&["check", ": > ~/.ssh/authorized_keys"], "");
+    assert_contains(&checked.stdout, "danger");
+}
+
+#[test]
 fn it_needs_no_settings_and_runs_nothing() {
     let mut sandbox = Sandbox::new(&[]);
     sandbox.env.retain(|name, _| !name.starts_with("BUTLER_"));

@@ -28,7 +28,7 @@ pub const FAMILY: Family = Family {
             "pacman -R|--remove !-p|--print", "emerge -C|-c|--unmerge|--depclean !-p|--pretend",
             "snap|opkg|pkg|tasksel remove|delete|autoremove", "flatpak|brew|port uninstall|remove|rm",
             "xbps-remove|pkg_delete|nix-collect-garbage", "nix-env -e|--uninstall",
-            "pip uninstall --break-system-packages|-r|--requirement", "pip uninstall ~pip|setuptools",
+            "pip uninstall",
             "npm|pnpm uninstall|remove|rm|un -g|--global", "yarn global remove", "pipx uninstall-all",
             "conda|mamba|micromamba env remove", "conda|mamba|micromamba remove --all",
             "rustup self uninstall",
@@ -62,7 +62,7 @@ pub const FAMILY: Family = Family {
         "apt -o -t -c --option --target-release",
         "dnf -x -c --enablerepo --disablerepo --exclude --setopt --installroot --releasever",
     ],
-    inspectors: &[("pip|npm|gem", remove_in_bulk)],
+    inspectors: &[("npm|gem", remove_in_bulk)],
 };
 
 /// Removing one library from a project is routine.
