@@ -1,32 +1,19 @@
 //! The event loop. It owns all state and waits for nothing but its queues: blocking work goes to
 //! the [`pool`] and comes back as an event, and every delay is a deadline in some table.
 //!
-//! [`routing`] decides what a message is; [`command`] is the one path from text to keystrokes.
+//! [`intake`] decides what a message is; it then becomes a [`turn`], a [`slash`] command, or the
+//! answer to an [`approval`].
 
-mod access;
 mod approval;
-mod command;
-mod errands;
-mod files;
-mod input;
-mod keyboard;
-mod message;
-mod model;
+mod intake;
 mod outlets;
 mod pool;
-mod progress;
 mod queries;
 mod restart;
-mod results;
-mod routing;
-mod running;
+mod schedule;
 mod scribe;
-mod sessions;
-mod stop;
-mod strangers;
-mod strays;
+mod slash;
 mod turn;
-mod watches;
 
 use std::collections::HashMap;
 use std::panic::{self, AssertUnwindSafe};
@@ -35,15 +22,15 @@ use std::time::Instant;
 
 use crossbeam_channel::{Receiver, Sender, select_biased};
 
-use self::access::Access;
 use self::approval::Approval;
+use self::intake::access::Access;
 pub use self::outlets::Outlets;
 use self::pool::{Lane, Pool};
 pub use self::restart::Stored;
+use self::schedule::Watches;
 use self::scribe::Scribe;
-use self::sessions::User;
+use self::slash::sessions::User;
 use self::turn::Turn;
-use self::watches::Watches;
 use crate::agent::Model;
 use crate::channel::api::Query;
 use crate::channel::{Call, Incoming, Origin, Reply};

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::Dispatcher;
-use super::running::Running;
+use super::schedule::Watches;
 use super::turn::Turn;
-use super::watches::Watches;
+use super::turn::running::Running;
 use crate::agent::Abort;
 use crate::channel::{Address, Origin, Part, Reply};
 use crate::guard::Author;

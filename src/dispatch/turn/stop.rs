@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use super::Dispatcher;
-use super::routing::Sent;
 use super::running::Running;
-use super::turn::{Phase, Turn};
+use super::{Phase, Turn};
 use crate::agent::Abort;
 use crate::audit::Decision;
 use crate::channel::{Part, Reply};
+use crate::dispatch::Dispatcher;
+use crate::dispatch::intake::routing::Sent;
 use crate::shell::{Job, Note, Outcome};
 
 /// A program may ignore a plain Ctrl-C, and its sender should not wait long to hear that.
@@ -16,10 +16,10 @@ const GENTLE_WAIT: Duration = Duration::from_secs(3);
 
 impl Dispatcher {
     /// `insist` is `/stop`; without it, this is a plain Ctrl-C.
-    pub(super) fn on_stop(&mut self, mut sent: Sent, insist: bool) {
+    pub fn on_stop(&mut self, mut sent: Sent, insist: bool) {
         let is_for_turn = self
             .shown_approval(&sent.key.user)
-            .is_some_and(|approval| approval.blocks_turn() && approval.key == sent.key);
+            .is_some_and(|approval| approval.blocked_turn().is_some() && approval.key == sent.key);
         if is_for_turn && let Some(approval) = self.take_shown_approval(&sent.key.user) {
             return self.refuse_approval(approval, Decision::Withdrawn, Some(sent.origin));
         }
@@ -54,7 +54,7 @@ impl Dispatcher {
     }
 
     /// Ends a turn that has no command running, with `reason` and what the model had done so far.
-    pub(super) fn end_early(&mut self, mut turn: Turn, reason: String) {
+    pub fn end_early(&mut self, mut turn: Turn, reason: String) {
         let mut reply = Reply::text(reason);
         reply.parts.extend(self.drop_queue(&mut turn).map(Part::Text));
         self.append_steps(&turn, &mut reply);
@@ -62,7 +62,7 @@ impl Dispatcher {
     }
 
     /// Gives a turn up whatever its phase. A running command is left to its shell.
-    pub(super) fn abandon(&mut self, mut turn: Turn, reason: String) {
+    pub fn abandon(&mut self, mut turn: Turn, reason: String) {
         self.abort_model(&mut turn, Abort::Stopped);
         if let Phase::Running(running) = std::mem::replace(&mut turn.phase, Phase::Working) {
             if let Some(record) = &running.record {
@@ -78,7 +78,7 @@ impl Dispatcher {
     }
 
     /// What was queued, held or planned for a user who has lost access never runs.
-    pub(super) fn drop_work_of_strangers(&mut self) {
+    pub fn drop_work_of_strangers(&mut self) {
         let access = &self.access;
         let turns: Vec<_> = self
             .turns

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use super::running::Running;
-use super::turn::{Phase, Turn};
-use super::{Dispatcher, scribe};
+use super::{Phase, Turn};
 use crate::audit::{self, Entry};
 use crate::channel::{Facts, Mode, Part, Reply};
+use crate::dispatch::Dispatcher;
+use crate::dispatch::scribe;
 use crate::session::{CommandRecord, StoredOutput};
 use crate::shell::{Outcome, Reading, Refusal, Transcript};
 use crate::text::excerpt;
@@ -19,12 +20,7 @@ fn duration(record: &CommandRecord, outcome: &Outcome) -> Duration {
 }
 
 impl Dispatcher {
-    pub(super) fn on_ended(
-        &mut self,
-        mut turn: Turn,
-        outcome: Outcome,
-        unanswered: Option<Reading>,
-    ) {
+    pub fn on_ended(&mut self, mut turn: Turn, outcome: Outcome, unanswered: Option<Reading>) {
         let Phase::Running(running) = std::mem::replace(&mut turn.phase, Phase::Working) else {
             return self.park(turn);
         };
@@ -51,12 +47,7 @@ impl Dispatcher {
         }
     }
 
-    pub(super) fn file_result(
-        &self,
-        record: &CommandRecord,
-        outcome: &Outcome,
-        transcript: Transcript,
-    ) {
+    pub fn file_result(&self, record: &CommandRecord, outcome: &Outcome, transcript: Transcript) {
         if outcome.ran() {
             let stored = StoredOutput {
                 id: record.id,
@@ -80,7 +71,7 @@ impl Dispatcher {
     }
 
     /// `took` is `None` for a command that never reached the shell.
-    pub(super) fn conclude(&mut self, turn: Turn, took: Option<Duration>, outcome: Outcome) {
+    pub fn conclude(&mut self, turn: Turn, took: Option<Duration>, outcome: Outcome) {
         if turn.model.is_some() {
             return self.on_model_command(turn, outcome);
         }
@@ -120,7 +111,7 @@ impl Dispatcher {
     }
 
     /// Names a turn's work, and its session if the user has moved on to another.
-    pub(super) fn heading(&self, turn: &Turn) -> String {
+    pub fn heading(&self, turn: &Turn) -> String {
         let subject = excerpt::headline(&turn.subject);
         match self.users.get(&turn.key.user) {
             Some(user) if !self.is_current(&turn.key) => {

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::Dispatcher;
 use super::message::{Message, Slash};
 use crate::audit::{Decision, Entry, Event};
 use crate::channel::{Body, Incoming, Mode, Reply};
+use crate::dispatch::Dispatcher;
 use crate::user::{Channel, UserId};
 
 const MEMORY: Duration = Duration::from_secs(600);
@@ -44,7 +44,7 @@ impl Strangers {
 }
 
 impl Dispatcher {
-    pub(super) fn on_stranger(&mut self, Incoming { user, origin, body, .. }: Incoming) {
+    pub fn on_stranger(&mut self, Incoming { user, origin, body, .. }: Incoming) {
         let (lang, channel) = (self.lang, origin.address.channel());
         let message = match &body {
             Body::Text(text, _) => Some(Message::parse(text)),

@@ -1,17 +1,25 @@
 //! A session does one thing at a time. The turn is that thing, and holds what is queued behind it.
 
+pub mod command;
+pub mod input;
+mod model;
+mod progress;
+mod results;
+pub mod running;
+mod stop;
+
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::Dispatcher;
-use super::command::Candidate;
-use super::model::ModelTurn;
-use super::outlets::Audience;
-use super::pool::Lane;
-use super::progress::Pacing;
-use super::routing::Sent;
-use super::running::Running;
+use self::command::Candidate;
+use self::model::ModelTurn;
+use self::progress::Pacing;
+use self::running::Running;
 use crate::channel::{Mode, Part, Placement, Reply};
+use crate::dispatch::Dispatcher;
+use crate::dispatch::intake::routing::Sent;
+use crate::dispatch::outlets::Audience;
+use crate::dispatch::pool::Lane;
 use crate::session::SessionKey;
 use crate::shell::Preparation;
 use crate::text::excerpt;
@@ -116,7 +124,7 @@ impl Work {
 }
 
 impl Dispatcher {
-    pub(super) fn submit(&mut self, sent: Sent, work: Work) {
+    pub fn submit(&mut self, sent: Sent, work: Work) {
         match self.turns.get_mut(&sent.key) {
             None => self.begin(sent, work, VecDeque::new()),
             Some(turn) if turn.queue.len() < MAX_QUEUED => {
@@ -141,17 +149,17 @@ impl Dispatcher {
     }
 
     /// Every handler that takes a turn ends by parking it, stepping it, or finishing it.
-    pub(super) fn park(&mut self, turn: Turn) {
+    pub fn park(&mut self, turn: Turn) {
         self.turns.insert(turn.key.clone(), turn);
     }
 
     /// The turn with this token, unless it has been stopped since.
-    pub(super) fn take_turn(&mut self, key: &SessionKey, token: u64) -> Option<Turn> {
+    pub fn take_turn(&mut self, key: &SessionKey, token: u64) -> Option<Turn> {
         self.turns.get(key).filter(|turn| turn.token == token)?;
         self.turns.remove(key)
     }
 
-    pub(super) fn step_turn<T: Send + 'static>(
+    pub fn step_turn<T: Send + 'static>(
         &mut self,
         turn: Turn,
         lane: Lane,
@@ -172,7 +180,7 @@ impl Dispatcher {
     }
 
     /// Sends a reply that the user has been waiting for, without ending the turn.
-    pub(super) fn announce(&self, turn: &mut Turn, mut reply: Reply) {
+    pub fn announce(&self, turn: &mut Turn, mut reply: Reply) {
         reply.parts.splice(..0, turn.notices.drain(..));
         if reply.placement == Placement::New {
             reply.placement = Placement::Concluding(turn.token);
@@ -181,7 +189,7 @@ impl Dispatcher {
         self.send_in(&turn.key, turn.audience.take(), reply);
     }
 
-    pub(super) fn finish(&mut self, mut turn: Turn, reply: Reply) {
+    pub fn finish(&mut self, mut turn: Turn, reply: Reply) {
         self.announce(&mut turn, reply);
         self.forget_approvals_of(turn.token);
         if let Some(Queued { sent, work, .. }) = turn.queue.pop_front() {
@@ -190,7 +198,7 @@ impl Dispatcher {
     }
 
     /// Empties the queue, and words what was in it.
-    pub(super) fn drop_queue(&self, turn: &mut Turn) -> Option<String> {
+    pub fn drop_queue(&self, turn: &mut Turn) -> Option<String> {
         let mut list = String::new();
         for Queued { sent, work, .. } in turn.queue.drain(..) {
             list += &format!("\n• {}", work.headline());

@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::approval::Subject;
-use super::pool::Lane;
 use super::running::Running;
-use super::turn::{Phase, Turn};
-use super::{Dispatcher, keyboard, scribe};
+use super::{Phase, Turn};
 use crate::audit::{self, Entry};
 use crate::channel::{Fidelity, Part};
+use crate::dispatch::Dispatcher;
+use crate::dispatch::approval::Subject;
+use crate::dispatch::intake::keyboard;
+use crate::dispatch::pool::Lane;
+use crate::dispatch::scribe;
 use crate::guard::{Author, Cleared, Guard, Ruling, Verdict};
 use crate::session::CommandRecord;
 use crate::shell::syntax::{self, Flaw};
@@ -83,7 +85,7 @@ fn judge(mut preparation: Box<Preparation>, candidate: Candidate, guard: &Guard)
 }
 
 impl Dispatcher {
-    pub(super) fn begin_raw(&mut self, mut turn: Turn, command: String, fidelity: Fidelity) {
+    pub fn begin_raw(&mut self, mut turn: Turn, command: String, fidelity: Fidelity) {
         let (candidate, was_repaired) = Candidate::from_user(command.trim_start(), fidelity);
         if was_repaired {
             turn.notices.extend([
@@ -94,19 +96,14 @@ impl Dispatcher {
         self.propose(turn, candidate);
     }
 
-    pub(super) fn propose(&mut self, mut turn: Turn, candidate: Candidate) {
+    pub fn propose(&mut self, mut turn: Turn, candidate: Candidate) {
         turn.subject.clone_from(&candidate.text);
         turn.phase = Phase::Preparing { waiting: None, occupied: false };
         let preparation = Preparation::new(self.shell(&turn.key), self.last_folder(&turn.key));
         self.prepare(turn, Box::new(preparation), candidate);
     }
 
-    pub(super) fn prepare(
-        &mut self,
-        turn: Turn,
-        preparation: Box<Preparation>,
-        candidate: Candidate,
-    ) {
+    pub fn prepare(&mut self, turn: Turn, preparation: Box<Preparation>, candidate: Candidate) {
         let guard = self.guard.clone();
         self.step_turn(
             turn,
@@ -148,7 +145,7 @@ impl Dispatcher {
         }
     }
 
-    pub(super) fn launch(&mut self, turn: Turn, command: Cleared, folder: PathBuf, approved: bool) {
+    pub fn launch(&mut self, turn: Turn, command: Cleared, folder: PathBuf, approved: bool) {
         let record = CommandRecord {
             id: clock::unique_id(),
             session: turn.key.clone(),
@@ -166,13 +163,13 @@ impl Dispatcher {
         self.follow(turn, Running::new(job, Some(record)));
     }
 
-    pub(super) fn store_running(&self, record: &CommandRecord) {
+    pub fn store_running(&self, record: &CommandRecord) {
         let (path, record) = (self.state.running_in(&record.session), record.clone());
         self.scribe.then(move |_| scribe::report(&path, store::save_unsynced(&path, &record)));
     }
 
     /// Keeps the stored record true to whether anything is queued behind the running command.
-    pub(super) fn store_queue_state(&self, turn: &mut Turn) {
+    pub fn store_queue_state(&self, turn: &mut Turn) {
         let has_queue = !turn.queue.is_empty();
         if let Some(record) = turn.running_mut().and_then(|running| running.record.as_mut())
             && std::mem::replace(&mut record.has_queue, has_queue) != has_queue

@@ -2,18 +2,18 @@
 
 use std::path::PathBuf;
 
-use super::Dispatcher;
-use super::approval::Subject;
-use super::pool::Lane;
-use super::routing::Sent;
 use crate::audit::{Decision, Entry, Event};
 use crate::channel::{Attachment, Reply, Upload};
+use crate::dispatch::Dispatcher;
+use crate::dispatch::approval::Subject;
+use crate::dispatch::intake::routing::Sent;
+use crate::dispatch::pool::Lane;
 use crate::text::{byte_size, excerpt::visible};
 use crate::{config, transfer};
 
 impl Dispatcher {
     /// Goes on with the folder that the session's shell is in now.
-    pub(super) fn in_folder(
+    pub fn in_folder(
         &self,
         sent: Sent,
         sequel: impl FnOnce(&mut Self, Sent, PathBuf) + Send + 'static,
@@ -29,7 +29,7 @@ impl Dispatcher {
         );
     }
 
-    pub(super) fn get_file(&self, sent: Sent, written: &str) {
+    pub fn get_file(&self, sent: Sent, written: &str) {
         if written.is_empty() {
             return self.tell(&sent, self.lang.usage("get"));
         }
@@ -68,14 +68,14 @@ impl Dispatcher {
         });
     }
 
-    pub(super) fn on_upload(&self, sent: Sent, upload: Upload) {
+    pub fn on_upload(&self, sent: Sent, upload: Upload) {
         self.in_folder(sent, |dispatcher, sent, folder| match upload.is_photo {
             true => dispatcher.hold(sent, None, Subject::Photo(upload), folder, None),
             false => dispatcher.save_upload(sent, upload, folder),
         });
     }
 
-    pub(super) fn save_upload(&self, sent: Sent, upload: Upload, folder: PathBuf) {
+    pub fn save_upload(&self, sent: Sent, upload: Upload, folder: PathBuf) {
         let (lang, guard, name) =
             (self.lang, self.guard.clone(), transfer::safe_name(&upload.name));
         let wanted = folder.join(&name);

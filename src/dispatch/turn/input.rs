@@ -1,14 +1,14 @@
 //! Messages that are input for a running program. Their text is never stored or logged, unless the
 //! guard holds it.
 
-use super::Dispatcher;
-use super::approval::Subject;
+use super::Turn;
 use super::command::{self, Candidate};
-use super::message::Message;
-use super::routing::Sent;
-use super::turn::Turn;
 use crate::audit::{self, Decision, Entry};
 use crate::channel::{Fidelity, Mode, Part, Reply};
+use crate::dispatch::Dispatcher;
+use crate::dispatch::approval::Subject;
+use crate::dispatch::intake::message::Message;
+use crate::dispatch::intake::routing::Sent;
 use crate::guard::{Cleared, Guard, Held, Prompt, Ruling};
 use crate::session::SessionKey;
 use crate::shell::{Aim, Job, Key, Manner, Refusal};
@@ -126,7 +126,7 @@ impl Input {
 
 impl Dispatcher {
     /// Whether plain messages in this session are a program's input.
-    pub(super) fn takes_input(&self, key: &SessionKey) -> bool {
+    pub fn takes_input(&self, key: &SessionKey) -> bool {
         self.turns
             .get(key)
             .and_then(Turn::running)
@@ -134,7 +134,7 @@ impl Dispatcher {
     }
 
     /// Whether Ctrl-C is a key like any other to the program, rather than a wish to stop it.
-    pub(super) fn reads_keys(&self, key: &SessionKey) -> bool {
+    pub fn reads_keys(&self, key: &SessionKey) -> bool {
         self.takes_input(key)
             && self
                 .turns
@@ -143,11 +143,11 @@ impl Dispatcher {
                 .is_some_and(|running| running.standing.reads_keys)
     }
 
-    pub(super) fn on_input(&mut self, sent: Sent, typed: Typed) {
+    pub fn on_input(&mut self, sent: Sent, typed: Typed) {
         self.queue_input(Input { sent, content: Content::Typed(typed) });
     }
 
-    pub(super) fn queue_input(&mut self, input: Input) {
+    pub fn queue_input(&mut self, input: Input) {
         let key = input.sent.key.clone();
         match self.turns.get_mut(&key).and_then(Turn::running_mut) {
             None => return self.tell(&input.sent, self.lang.nothing_to_type_into()),
@@ -162,7 +162,7 @@ impl Dispatcher {
         self.turns.remove(&key).into_iter().for_each(|turn| self.look(turn));
     }
 
-    pub(super) fn on_typing(
+    pub fn on_typing(
         &mut self,
         turn: &mut Turn,
         Typing { sent, from_keypad, result, was_password }: Typing,

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::Dispatcher;
-use super::routing::Sent;
-use super::turn::{Phase, Turn};
 use crate::channel::{Address, Controls, Origin, Reply};
+use crate::dispatch::Dispatcher;
+use crate::dispatch::intake::routing::Sent;
+use crate::dispatch::turn::{Phase, Turn};
 use crate::session::{Account, Session, SessionKey};
 use crate::shell::Shell;
 use crate::text::excerpt;
@@ -31,7 +31,7 @@ impl From<Account> for User {
 
 impl Dispatcher {
     /// The user's current session, which their first message creates. Past the limit they are told so.
-    pub(super) fn current_session(&mut self, user: &UserId, origin: &Origin) -> Option<SessionKey> {
+    pub fn current_session(&mut self, user: &UserId, origin: &Origin) -> Option<SessionKey> {
         if !self.users.contains_key(user) {
             if let Some(refusal) = self.session_limit(user) {
                 self.send(origin.clone(), Reply::text(refusal));
@@ -55,30 +55,30 @@ impl Dispatcher {
         Some(key)
     }
 
-    pub(super) fn session(&self, key: &SessionKey) -> Option<&Session> {
+    pub fn session(&self, key: &SessionKey) -> Option<&Session> {
         self.users.get(&key.user)?.account.get(key.number)
     }
 
-    pub(super) fn is_current(&self, key: &SessionKey) -> bool {
+    pub fn is_current(&self, key: &SessionKey) -> bool {
         self.users.get(&key.user).is_some_and(|user| user.account.current == key.number)
     }
 
-    pub(super) fn shell(&self, key: &SessionKey) -> Shell {
+    pub fn shell(&self, key: &SessionKey) -> Shell {
         self.shells.shell(&key.name())
     }
 
-    pub(super) fn last_folder(&self, key: &SessionKey) -> PathBuf {
+    pub fn last_folder(&self, key: &SessionKey) -> PathBuf {
         self.session(key).map_or_else(config::home, Session::working_folder)
     }
 
-    pub(super) fn set_folder(&mut self, key: &SessionKey, folder: &Path) {
+    pub fn set_folder(&mut self, key: &SessionKey, folder: &Path) {
         let folder = folder.to_string_lossy();
         if self.session(key).is_some_and(|session| session.folder != folder) {
             self.change_session(key, |session| session.folder = folder.into_owned());
         }
     }
 
-    pub(super) fn change_session(&mut self, key: &SessionKey, change: impl FnOnce(&mut Session)) {
+    pub fn change_session(&mut self, key: &SessionKey, change: impl FnOnce(&mut Session)) {
         self.change_account(&key.user, |account| {
             account.sessions.iter_mut().find(|session| session.number == key.number).map(change)
         });
@@ -110,7 +110,7 @@ impl Dispatcher {
         });
     }
 
-    pub(super) fn destroy_shell(&self, key: &SessionKey) {
+    pub fn destroy_shell(&self, key: &SessionKey) {
         let shell = self.shell(key);
         self.scribe.then(move |_| shell.destroy());
     }
@@ -131,7 +131,7 @@ impl Dispatcher {
         &self.users[&sent.key.user].account
     }
 
-    pub(super) fn new_session(&mut self, sent: &Sent, label: &str) {
+    pub fn new_session(&mut self, sent: &Sent, label: &str) {
         let label = (!label.is_empty()).then(|| label.to_owned());
         let flaw =
             label.as_ref().and_then(|label| self.account(sent).check_label(label, None).err());
@@ -152,7 +152,7 @@ impl Dispatcher {
         );
     }
 
-    pub(super) fn list_sessions(&mut self, sent: &Sent) {
+    pub fn list_sessions(&mut self, sent: &Sent) {
         let account = self.account(sent);
         let mut lines = vec![self.lang.session_list()];
         for Session { number, label, .. } in &account.sessions {
@@ -180,7 +180,7 @@ impl Dispatcher {
         self.send_in(&sent.key, sent.origin.clone(), reply);
     }
 
-    pub(super) fn activity(&self, turn: &Turn) -> String {
+    pub fn activity(&self, turn: &Turn) -> String {
         let subject = excerpt::headline(&turn.subject);
         match &turn.phase {
             Phase::AwaitingApproval => self.lang.awaits_approval(&subject),
@@ -202,7 +202,7 @@ impl Dispatcher {
         found
     }
 
-    pub(super) fn enter_session(&mut self, sent: &Sent, wanted: &str) {
+    pub fn enter_session(&mut self, sent: &Sent, wanted: &str) {
         let Some(key) = self.find_session(sent, wanted, "enter") else { return };
         self.change_account(&key.user, |account| account.current = key.number);
         let mut text = self.lang.session_entered(&self.account(sent).title(key.number));
@@ -210,7 +210,7 @@ impl Dispatcher {
         self.send_in(&key, sent.origin.clone(), Reply::text(text));
     }
 
-    pub(super) fn rename_session(&mut self, sent: &Sent, label: &str) {
+    pub fn rename_session(&mut self, sent: &Sent, label: &str) {
         let text = match self.account(sent).check_label(label, Some(sent.key.number)) {
             Err(_) if label.is_empty() => self.lang.usage("rename"),
             Err(flaw) => self.lang.label_flaw(&flaw),
@@ -222,7 +222,7 @@ impl Dispatcher {
         self.tell(sent, text);
     }
 
-    pub(super) fn delete_session(&mut self, sent: &Sent, wanted: &str) {
+    pub fn delete_session(&mut self, sent: &Sent, wanted: &str) {
         let Some(key) = self.find_session(sent, wanted, "del") else { return };
         if self.account(sent).sessions.len() == 1 {
             return self.tell(sent, self.lang.only_session());

@@ -3,12 +3,12 @@
 
 use std::time::Duration;
 
-use super::Dispatcher;
-use super::pool::Lane;
-use super::routing::Sent;
-use super::turn::Turn;
 use crate::audit::{self, Decision, Entry, Event};
 use crate::channel::{Attachment, Controls, Facts, Part, Placement, Reply};
+use crate::dispatch::Dispatcher;
+use crate::dispatch::intake::routing::Sent;
+use crate::dispatch::pool::Lane;
+use crate::dispatch::turn::Turn;
 use crate::guard::Author;
 use crate::session::StoredOutput;
 use crate::shell::Shell;
@@ -19,14 +19,14 @@ const HISTORY_ENTRIES: usize = 15;
 const LISTED_BUSY_SESSIONS: usize = 3;
 
 impl Dispatcher {
-    pub(super) fn audit_action(&self, sent: &Sent, action: String) {
+    pub fn audit_action(&self, sent: &Sent, action: String) {
         self.scribe.audit(Entry {
             command: Some(action),
             ..Entry::in_session(Event::Action, &sent.key, sent.origin.address.channel())
         });
     }
 
-    pub(super) fn show_status(&self, sent: Sent) {
+    pub fn show_status(&self, sent: Sent) {
         let lang = self.lang;
         let mut lines = Vec::new();
         for (channel, chat) in &self.outlets.chats {
@@ -62,7 +62,7 @@ impl Dispatcher {
     }
 
     /// `in_place` replaces the message whose keypad asked for it.
-    pub(super) fn show_screen(&self, sent: Sent, as_text: bool, in_place: bool) {
+    pub fn show_screen(&self, sent: Sent, as_text: bool, in_place: bool) {
         let (lang, shell) = (self.lang, self.shell(&sent.key));
         let turn = self.turns.get(&sent.key);
         let transcript = turn.and_then(Turn::running).map(|running| running.transcript.clone());
@@ -92,13 +92,13 @@ impl Dispatcher {
         });
     }
 
-    pub(super) fn show_output(&self, sent: Sent) {
+    pub fn show_output(&self, sent: Sent) {
         let (lang, key) = (self.lang, sent.key.clone());
         let running = self
             .turns
             .get(&key)
             .and_then(|turn| Some((turn.subject.clone(), turn.running()?.transcript.clone())));
-        let read = move |desk: &super::scribe::Desk| match running {
+        let read = move |desk: &crate::dispatch::scribe::Desk| match running {
             Some((command, transcript)) => Some((command, transcript.whole().into(), None, true)),
             None => {
                 let stored = StoredOutput::load(
@@ -131,7 +131,7 @@ impl Dispatcher {
         });
     }
 
-    pub(super) fn show_history(&self, sent: Sent) {
+    pub fn show_history(&self, sent: Sent) {
         let (lang, path, user) = (self.lang, self.state.audit(), sent.key.user.clone());
         self.errand(sent.key, sent.origin, Lane::Errand, move || {
             let lines: Vec<_> = audit::recent(&path, &user, HISTORY_ENTRIES)

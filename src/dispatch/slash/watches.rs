@@ -1,91 +1,29 @@
-//! `/watch`: commands that run on a schedule, outside the shell, and speak up only on a change.
+//! `/watch` and `/unwatch`, and watches that the model proposes.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-
-use super::Dispatcher;
-use super::approval::Subject;
-use super::command::{self, Candidate};
-use super::outlets::Audience;
-use super::pool::Lane;
-use super::routing::Sent;
-use super::turn::Turn;
 use crate::agent::CallResult;
 use crate::audit::{Decision, Entry, Event};
-use crate::channel::{Address, Origin, Part, Reply};
+use crate::channel::{Address, Part, Reply};
+use crate::dispatch::Dispatcher;
+use crate::dispatch::approval::Subject;
+use crate::dispatch::intake::routing::Sent;
+use crate::dispatch::outlets::Audience;
+use crate::dispatch::pool::Lane;
+use crate::dispatch::schedule::Watch;
+use crate::dispatch::turn::Turn;
+use crate::dispatch::turn::command::{self, Candidate};
 use crate::guard::{Author, Cleared, Guard, Ruling};
 use crate::shell::syntax::{self, Flaw};
 use crate::stakes::Stakes;
 use crate::text::{self, Lang, excerpt};
 use crate::user::UserId;
-use crate::{child, shell};
 
 const MAX_PER_USER: usize = 10;
 const MAX_IN_ALL: usize = 50;
 const MAX_COMMAND_BYTES: usize = 4096;
 const MAX_INTERVAL: Duration = Duration::from_secs(30 * 86_400);
-/// A check may take its interval, within these bounds.
-const TIMEOUT: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(60));
-/// After a restart, services get this long to come up.
-const FIRST_RUN_WITHIN: Duration = Duration::from_secs(60);
-const ALERT_BYTES: usize = 1500;
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Watches {
-    watches: Vec<Watch>,
-    /// Numbers are never reused, so a late `/unwatch` cannot hit another watch.
-    last_number: u32,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Watch {
-    number: u32,
-    user: UserId,
-    address: Address,
-    interval_seconds: u64,
-    /// It passed the guard when the watch was created.
-    command: String,
-    folder: String,
-    is_failing: bool,
-    /// `None` while it runs, so that it cannot overlap itself.
-    #[serde(skip)]
-    due: Option<Instant>,
-}
-
-impl Watches {
-    pub fn next_due(&self) -> Option<Instant> {
-        self.watches.iter().filter_map(|watch| watch.due).min()
-    }
-
-    pub fn schedule_all(&mut self) {
-        self.watches.iter_mut().for_each(|watch| {
-            watch.due = Some(Instant::now() + watch.interval().min(FIRST_RUN_WITHIN))
-        });
-    }
-}
-
-impl Watch {
-    fn interval(&self) -> Duration {
-        Duration::from_secs(self.interval_seconds)
-    }
-
-    /// The error is what went wrong, and the end of the output.
-    fn check(&self, lang: Lang) -> Result<(), (String, String)> {
-        let mut bash = child::command("bash");
-        bash.args(["-c", "--", &self.command]).current_dir(&self.folder);
-        let timeout = self.interval().clamp(TIMEOUT.0, TIMEOUT.1);
-        let finished = child::run(bash, b"", timeout)
-            .map_err(|error| (format!("{}: {error}", self.folder), String::new()))?;
-        let failure = match finished.code {
-            Some(0) => return Ok(()),
-            Some(code) => lang.exit_code(code),
-            None => lang.watch_timed_out(&lang.duration(timeout)),
-        };
-        Err((failure, excerpt::tail(&shell::clean(&finished.output), ALERT_BYTES).to_owned()))
-    }
-}
 
 fn parse_interval(text: &str) -> Option<Duration> {
     let (count, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
@@ -113,7 +51,7 @@ fn judge(
 }
 
 impl Dispatcher {
-    pub(super) fn on_watch(&mut self, sent: Sent, argument: &str) {
+    pub fn on_watch(&mut self, sent: Sent, argument: &str) {
         if argument.is_empty() {
             return self.list_watches(&sent);
         }
@@ -144,7 +82,7 @@ impl Dispatcher {
         });
     }
 
-    pub(super) fn propose_watch(&mut self, mut turn: Turn, interval: &str, command: String) {
+    pub fn propose_watch(&mut self, mut turn: Turn, interval: &str, command: String) {
         let step = self.lang.step_not_run(&format!(
             "/watch {}",
             excerpt::headline(&format!("{interval} {command}"))
@@ -195,7 +133,7 @@ impl Dispatcher {
         if has_room { Ok(()) } else { Err(lang.watch_limit(MAX_PER_USER, MAX_IN_ALL)) }
     }
 
-    pub(super) fn create_own_watch(
+    pub fn create_own_watch(
         &mut self,
         sent: &Sent,
         command: Cleared,
@@ -219,7 +157,7 @@ impl Dispatcher {
         self.send_in(&sent.key, sent.origin.clone(), reply);
     }
 
-    pub(super) fn create_proposed_watch(
+    pub fn create_proposed_watch(
         &mut self,
         turn: Turn,
         command: Cleared,
@@ -302,7 +240,7 @@ impl Dispatcher {
         );
     }
 
-    pub(super) fn unwatch(&mut self, sent: &Sent, argument: &str) {
+    pub fn unwatch(&mut self, sent: &Sent, argument: &str) {
         let Ok(number) = argument.trim_start_matches('#').parse::<u32>() else {
             return self.tell(sent, self.lang.usage("unwatch"));
         };
@@ -313,73 +251,5 @@ impl Dispatcher {
         self.store_watches();
         self.audit_action(sent, format!("/unwatch {number}"));
         self.tell(sent, self.lang.watch_removed(number, &excerpt::headline(&watch.command)));
-    }
-
-    pub(super) fn drop_watches_of_strangers(&mut self) {
-        let before = self.watches.watches.len();
-        self.watches.watches.retain(|watch| self.access.admits_at(&watch.user, &watch.address));
-        if self.watches.watches.len() < before {
-            self.store_watches();
-        }
-    }
-
-    pub(super) fn run_due_watches(&mut self, now: Instant) {
-        let due = self
-            .watches
-            .watches
-            .iter_mut()
-            .filter_map(|watch| watch.due.take_if(|due| *due <= now).map(|_| watch.clone()));
-        for watch in due.collect::<Vec<_>>() {
-            let (lang, number) = (self.lang, watch.number);
-            self.step(
-                Lane::Watch,
-                move || watch.check(lang),
-                move |dispatcher, result| {
-                    dispatcher.on_checked(
-                        number,
-                        now,
-                        result.unwrap_or_else(|| Err((lang.internal_error(), String::new()))),
-                    );
-                },
-            );
-        }
-    }
-
-    fn on_checked(&mut self, number: u32, started: Instant, result: Result<(), (String, String)>) {
-        let Some(watch) = self.watches.watches.iter_mut().find(|watch| watch.number == number)
-        else {
-            return;
-        };
-        watch.due = Some(started + watch.interval());
-        if std::mem::replace(&mut watch.is_failing, result.is_err()) == result.is_err() {
-            return;
-        }
-        let (command, origin) =
-            (excerpt::headline(&watch.command), Origin::from(watch.address.clone()));
-        let action = format!(
-            "/watch #{number} {}: {}",
-            if result.is_err() { "failing" } else { "recovered" },
-            watch.command
-        );
-        self.scribe.audit(Entry {
-            command: Some(action),
-            ..Entry::new(Event::Action, &watch.user, watch.address.channel())
-        });
-        let reply = match result {
-            Ok(()) => Reply::text(self.lang.watch_recovered(number, &command)),
-            Err((failure, output)) if output.trim().is_empty() => {
-                Reply::text(self.lang.watch_failing(number, &command, &failure))
-            }
-            Err((failure, output)) => {
-                Reply::text(self.lang.watch_failing(number, &command, &failure))
-                    .with(Part::Code(output))
-            }
-        };
-        self.store_watches();
-        self.send(origin, reply);
-    }
-
-    fn store_watches(&self) {
-        self.scribe.save(self.state.watches(), self.watches.clone());
     }
 }

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::Dispatcher;
-use super::pool::Lane;
 use super::results::LONG_JOB;
-use super::turn::{Phase, Turn};
+use super::{Phase, Turn};
 use crate::channel::{Call, Controls, Facts, Mode, Part, Placement, Reply};
+use crate::dispatch::Dispatcher;
+use crate::dispatch::pool::Lane;
 use crate::text::excerpt;
 
 /// A quick command answers sooner than a typing indicator could show.
@@ -76,7 +76,7 @@ impl Turn {
 }
 
 impl Dispatcher {
-    pub(super) fn attend_turns(&mut self, now: Instant) {
+    pub fn attend_turns(&mut self, now: Instant) {
         let is_due = |turn: &&Turn| turn.next_deadline().is_some_and(|deadline| deadline <= now);
         for key in
             self.turns.values().filter(is_due).map(|turn| turn.key.clone()).collect::<Vec<_>>()

@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use super::Dispatcher;
 use super::input::{Input, Typing};
-use super::pool::Lane;
-use super::turn::{Phase, Turn};
+use super::{Phase, Turn};
 use crate::channel::{Attachment, Controls, Mode, Part, Placement, Reply};
 use crate::clock;
+use crate::dispatch::Dispatcher;
+use crate::dispatch::pool::Lane;
 use crate::session::CommandRecord;
 use crate::shell::{Event, Job, Reading, Standing, Transcript, View, WatchId};
 
@@ -66,7 +66,7 @@ impl Running {
 }
 
 impl Dispatcher {
-    pub(super) fn follow(&mut self, mut turn: Turn, mut running: Running) {
+    pub fn follow(&mut self, mut turn: Turn, mut running: Running) {
         running.stop_at = turn
             .model
             .as_mut()
@@ -77,7 +77,7 @@ impl Dispatcher {
         self.look(turn);
     }
 
-    pub(super) fn on_mark(&mut self, id: WatchId) {
+    pub fn on_mark(&mut self, id: WatchId) {
         let is_watched = |turn: &&Turn| {
             turn.running().is_some_and(|running| running.watch.is_none_or(|watch| watch == id))
         };
@@ -89,7 +89,7 @@ impl Dispatcher {
     }
 
     /// Takes the next look, and first does whatever is waiting to be done to the program.
-    pub(super) fn look(&mut self, mut turn: Turn) {
+    pub fn look(&mut self, mut turn: Turn) {
         let Phase::Running(running) = &mut turn.phase else { return self.park(turn) };
         running.look_again = running.job.is_none();
         let Some(mut job) = running.job.take() else { return self.park(turn) };
@@ -110,7 +110,7 @@ impl Dispatcher {
                 Some(Event::Waiting(view))
                     if view.reading == Reading::FullScreen && wants_picture =>
                 {
-                    super::errands::screenshot(&shell, &view.text)
+                    crate::dispatch::slash::errands::screenshot(&shell, &view.text)
                 }
                 _ => None,
             };

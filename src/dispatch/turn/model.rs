@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use super::Dispatcher;
 use super::command::Candidate;
-use super::pool::Lane;
-use super::routing::Sent;
-use super::turn::{Phase, Turn};
+use super::{Phase, Turn};
 use crate::agent::{self, Abort, CallResult, Cancel, Ending, History, Next, RawCommand, Situation};
 use crate::channel::{Facts, Mode, Part, Reply};
+use crate::dispatch::Dispatcher;
+use crate::dispatch::intake::routing::Sent;
+use crate::dispatch::pool::Lane;
 use crate::guard::Author;
 use crate::mask::Masker;
 use crate::session::StoredOutput;
@@ -35,7 +35,7 @@ pub struct ModelTurn {
 }
 
 impl Dispatcher {
-    pub(super) fn begin_model_turn(&mut self, mut turn: Turn, question: String) {
+    pub fn begin_model_turn(&mut self, mut turn: Turn, question: String) {
         if let Some(failure) = self.model.unconfigured() {
             return self
                 .finish(turn, Reply::text(failure.explain(self.lang)).in_mode(Mode::LlmError));
@@ -125,7 +125,7 @@ impl Dispatcher {
         }
     }
 
-    pub(super) fn call_model(&mut self, mut turn: Turn, request: agent::Request) {
+    pub fn call_model(&mut self, mut turn: Turn, request: agent::Request) {
         let (model, cancel) = (
             self.model.clone(),
             turn.model.as_ref().map(|model| model.cancel.clone()).unwrap_or_default(),
@@ -142,7 +142,7 @@ impl Dispatcher {
     }
 
     /// Answers the model's last call, and lists `step` under its answer.
-    pub(super) fn report_to_model(&mut self, mut turn: Turn, step: String, result: CallResult) {
+    pub fn report_to_model(&mut self, mut turn: Turn, step: String, result: CallResult) {
         turn.model.iter_mut().for_each(|model| model.steps.push(step.clone()));
         turn.pacing.resume();
         turn.pacing.show_now();
@@ -162,7 +162,7 @@ impl Dispatcher {
         }
     }
 
-    pub(super) fn on_model_command(&mut self, mut turn: Turn, outcome: Outcome) {
+    pub fn on_model_command(&mut self, mut turn: Turn, outcome: Outcome) {
         let (lang, command) = (self.lang, turn.subject.clone());
         let Some(model) = &mut turn.model else { return self.park(turn) };
         let stopped = std::mem::take(&mut model.command_was_stopped);
@@ -225,7 +225,7 @@ impl Dispatcher {
     }
 
     /// Lists what really ran, whatever the model may say.
-    pub(super) fn append_steps(&self, turn: &Turn, reply: &mut Reply) {
+    pub fn append_steps(&self, turn: &Turn, reply: &mut Reply) {
         if let Some(model) = turn.model.as_ref().filter(|model| !model.steps.is_empty()) {
             reply.parts.extend([
                 Part::Text(self.lang.steps_heading()),
@@ -236,7 +236,7 @@ impl Dispatcher {
     }
 
     /// Closes any open call in the history. A reply that is still on its way will find no agent.
-    pub(super) fn abort_model(&mut self, turn: &mut Turn, why: Abort) {
+    pub fn abort_model(&mut self, turn: &mut Turn, why: Abort) {
         let Some(model) = &mut turn.model else { return };
         model.cancel.cancel();
         model.agent.iter_mut().for_each(|agent| agent.abort(why));
@@ -244,7 +244,7 @@ impl Dispatcher {
         turn.model.iter_mut().for_each(|model| model.agent = None);
     }
 
-    pub(super) fn clear_history(&mut self, sent: &Sent) {
+    pub fn clear_history(&mut self, sent: &Sent) {
         if let Some(model) = self.turns.get_mut(&sent.key).and_then(|turn| turn.model.as_mut()) {
             model.is_forgotten = true;
         }

@@ -1,11 +1,11 @@
 //! Decides who sent a message, what it is, and where it goes.
 
-use super::Dispatcher;
-use super::input::Typed;
 use super::message::{Message, Slash};
-use super::turn::Work;
 use crate::channel::{Body, Fidelity, Incoming, MAX_MESSAGE_BYTES, Origin, Press, Reply, Unusable};
 use crate::clock;
+use crate::dispatch::Dispatcher;
+use crate::dispatch::turn::Work;
+use crate::dispatch::turn::input::Typed;
 use crate::session::SessionKey;
 use crate::shell::{Key, Manner};
 
@@ -20,7 +20,7 @@ pub struct Sent {
 }
 
 impl Dispatcher {
-    pub(super) fn on_incoming(&mut self, incoming: Incoming) {
+    pub fn on_incoming(&mut self, incoming: Incoming) {
         let address = &incoming.origin.address;
         let is_allowed = self.access.admits(&incoming.user, address.channel());
         match (self.access.listens_at(address), is_allowed) {
@@ -62,7 +62,7 @@ impl Dispatcher {
         }
     }
 
-    pub(super) fn tell(&self, sent: &Sent, text: String) {
+    pub fn tell(&self, sent: &Sent, text: String) {
         self.send_in(&sent.key, sent.origin.clone(), Reply::text(text));
     }
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::Dispatcher;
 use super::strangers::Strangers;
 use crate::audit::{self, Entry};
 use crate::channel::Address;
 use crate::config::{Allowed, Secret};
+use crate::dispatch::Dispatcher;
 use crate::user::{Channel, UserId};
 
 /// 48 bits: a million guesses a second for the code's whole life would have a 1 in 78,000 chance.
@@ -64,14 +64,14 @@ impl Dispatcher {
         code.expose().to_uppercase()
     }
 
-    pub(super) fn pair(&mut self, user: &UserId, channel: Channel) {
+    pub fn pair(&mut self, user: &UserId, channel: Channel) {
         self.access.paired.insert(user.clone());
         self.store_pairings(user, channel, "/pair");
         log::info!("paired with {:?}", user.as_str());
     }
 
     /// False if the user was not paired. Their shells stay, in case they are paired again.
-    pub(super) fn unpair(&mut self, user: &UserId) -> bool {
+    pub fn unpair(&mut self, user: &UserId) -> bool {
         if !self.access.paired.remove(user) {
             return false;
         }

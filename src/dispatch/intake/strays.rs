@@ -3,10 +3,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::Dispatcher;
 use super::message::Message;
 use super::routing::Sent;
-use super::turn::{Queued, Turn, Work};
+use crate::dispatch::Dispatcher;
+use crate::dispatch::turn::{Queued, Turn, Work};
 use crate::session::SessionKey;
 use crate::shell::Reading;
 
@@ -23,7 +23,7 @@ fn looks_like_password(text: &str) -> bool {
 
 impl Dispatcher {
     /// A program has ended with its question open.
-    pub(super) fn beware_of_late_input(&mut self, key: &SessionKey, question: Option<Reading>) {
+    pub fn beware_of_late_input(&mut self, key: &SessionKey, question: Option<Reading>) {
         if let (Some(user), Some(question)) = (self.users.get_mut(&key.user), question) {
             let is_password = question == Reading::Password;
             let window = if is_password { LATE_PASSWORD } else { LATE_ANSWER };
@@ -32,7 +32,7 @@ impl Dispatcher {
     }
 
     /// True if the message was dropped as a late answer, or as the password for another session.
-    pub(super) fn holds_back_stray(&mut self, sent: &Sent, text: &str) -> bool {
+    pub fn holds_back_stray(&mut self, sent: &Sent, text: &str) -> bool {
         let late = self.users.get_mut(&sent.key.user).and_then(|user| user.late_input.take());
         let late =
             late.filter(|&(until, _)| Instant::now() < until).map(|(_, is_password)| is_password);
@@ -54,7 +54,7 @@ impl Dispatcher {
     }
 
     /// A password prompt has just shown, and someone who knew it would come may have typed ahead.
-    pub(super) fn drop_early_passwords(&self, turn: &mut Turn) {
+    pub fn drop_early_passwords(&self, turn: &mut Turn) {
         turn.queue.retain(|Queued { sent, work, .. }| {
             let is_password = matches!(work, Work::Prose(text) if looks_like_password(text));
             if is_password {

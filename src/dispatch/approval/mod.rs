@@ -1,24 +1,25 @@
 //! Things that wait for a yes or a no. An approval covers one exact text at one prompt, once.
 
-use std::path::{Path, PathBuf};
+mod answer;
+mod question;
+
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::Dispatcher;
-use super::input::{Content, Input};
-use super::outlets::Audience;
-use super::routing::Sent;
-use super::turn::{Phase, Turn};
 use crate::agent::Abort;
 use crate::audit::{Decision, Entry, Event};
 use crate::channel::{Address, Controls, Facts, Mode, Origin, Part, Reply, Upload};
 use crate::config::Secret;
-use crate::guard::{Author, Held, Prompt};
+use crate::dispatch::Dispatcher;
+use crate::dispatch::intake::routing::Sent;
+use crate::dispatch::outlets::Audience;
+use crate::dispatch::turn::{Phase, Turn};
+use crate::guard::{Author, Held};
 use crate::session::SessionKey;
 use crate::shell::{Aim, Manner};
 use crate::stakes::Stakes;
-use crate::text::excerpt::visible;
+use crate::text::excerpt;
 use crate::user::{Channel, UserId};
-use crate::{host, transfer};
 
 const MAX_WAITING: usize = 32;
 
@@ -46,9 +47,9 @@ pub enum Subject {
 }
 
 impl Approval {
-    /// Whether its turn can do nothing until it is answered.
-    pub fn blocks_turn(&self) -> bool {
-        self.turn.is_some() && !matches!(self.subject, Subject::Input(..))
+    /// The turn that can do nothing until it is answered.
+    pub fn blocked_turn(&self) -> Option<u64> {
+        self.turn.filter(|_| !matches!(self.subject, Subject::Input(..)))
     }
 
     pub fn channel(&self) -> Channel {
@@ -119,64 +120,8 @@ impl Dispatcher {
             .next()
     }
 
-    pub(super) fn bare_answer_is_for_approval(&self, key: &SessionKey) -> bool {
-        self.shown_approval(&key.user).is_some_and(|approval| self.takes_bare_answer(approval))
-    }
-
-    fn takes_bare_answer(&self, approval: &Approval) -> bool {
-        let program_asks = match approval.subject {
-            Subject::Input(..) => approval.has_rival,
-            _ => self.takes_input(&approval.key),
-        };
-        self.is_current(&approval.key) && !program_asks
-    }
-
-    pub(super) fn note_question(&mut self, key: &SessionKey) {
-        self.approvals
-            .iter_mut()
-            .filter(|approval| approval.key == *key)
-            .for_each(|approval| approval.has_rival = true);
-    }
-
-    pub(super) fn on_answer(&mut self, sent: Sent, id: Option<&str>, approved: bool) {
-        let user = sent.key.user.clone();
-        let is_pending = self
-            .shown_approval(&user)
-            .is_some_and(|approval| id.is_none_or(|id| id == approval.id));
-        let Some(approval) = is_pending.then(|| self.take_shown_approval(&user)).flatten() else {
-            let mut reply = Reply::text(self.lang.nothing_pending());
-            reply.facts.nothing_pending = sent.is_press;
-            return self.send_in(&sent.key, sent.origin, reply);
-        };
-        if !approved {
-            return self.refuse_approval(approval, Decision::Denied, Some(sent.origin));
-        }
-        self.remove_buttons(&approval);
-        let mut turn = approval
-            .turn
-            .filter(|_| approval.blocks_turn())
-            .and_then(|token| self.take_turn(&approval.key, token));
-        if let Some(turn) = &mut turn {
-            turn.audience.join(sent.origin.clone());
-        }
-        let Approval { key, subject, folder, .. } = approval;
-        let sent = Sent { key, message_id: None, ..sent };
-        match (subject, turn) {
-            (Subject::Command(held), Some(turn)) => self.launch(turn, held.approve(), folder, true),
-            (Subject::Watch(held, interval), Some(turn)) => {
-                self.create_proposed_watch(turn, held.approve(), interval, folder)
-            }
-            (Subject::Watch(held, interval), None) => {
-                self.create_own_watch(&sent, held.approve(), interval, folder, true)
-            }
-            (Subject::Input(held, manner, aim), _) => self.queue_input(Input {
-                sent,
-                content: Content::Approved(held.approve(), manner, aim),
-            }),
-            (Subject::Photo(upload), _) => self.save_upload(sent, upload, folder),
-            (Subject::Command(_), None) => self.tell(&sent, self.lang.nothing_pending()),
-        }
-        self.show_next_approval(&user);
+    fn take_blocked_turn(&mut self, approval: &Approval) -> Option<Turn> {
+        self.take_turn(&approval.key, approval.blocked_turn()?)
     }
 
     /// Any message that is not an answer takes the question back.
@@ -219,11 +164,7 @@ impl Dispatcher {
         self.remove_buttons(&approval);
         self.audit_refusal(&approval, decision);
         let text = self.refusal_text(&approval, decision);
-        match approval
-            .turn
-            .filter(|_| approval.blocks_turn())
-            .and_then(|token| self.take_turn(&approval.key, token))
-        {
+        match self.take_blocked_turn(&approval) {
             Some(mut turn) => {
                 answerer.into_iter().for_each(|origin| turn.audience.join(origin));
                 let why = match decision {
@@ -253,10 +194,9 @@ impl Dispatcher {
     }
 
     fn refusal_text(&self, approval: &Approval, decision: Decision) -> String {
-        let what = approval.held().map_or_else(
-            || self.lang.the_photo(),
-            |held| crate::text::excerpt::headline(held.text()),
-        );
+        let what = approval
+            .held()
+            .map_or_else(|| self.lang.the_photo(), |held| excerpt::headline(held.text()));
         match decision {
             Decision::Denied => self.lang.denied(&what),
             Decision::Expired => self.lang.expired(&what),
@@ -279,69 +219,15 @@ impl Dispatcher {
         let question = self.question(&self.approvals[index]);
         let approval = &mut self.approvals[index];
         approval.expires = Some(Instant::now() + self.settings.approval_timeout);
-        let (key, audience) = (approval.key.clone(), approval.audience.take());
-        match approval
-            .turn
-            .filter(|_| approval.blocks_turn())
-            .and_then(|token| self.take_turn(&key, token))
-        {
+        let (key, audience, token) =
+            (approval.key.clone(), approval.audience.take(), approval.blocked_turn());
+        match token.and_then(|token| self.take_turn(&key, token)) {
             Some(mut turn) => {
                 self.announce(&mut turn, question);
                 self.park(turn);
             }
             None => self.send_in(&key, audience, question),
         }
-    }
-
-    fn question(&self, approval: &Approval) -> Reply {
-        let lang = self.lang;
-        let title = match &approval.subject {
-            Subject::Command(_) if approval.author == Author::Model => lang.approve_model_command(),
-            Subject::Command(_) => lang.approve_command(),
-            Subject::Input(_, _, aim) => lang.approve_input(&visible(&aim.program)),
-            Subject::Watch(_, interval) => lang.approve_watch(&lang.duration(*interval)),
-            Subject::Photo(upload) => lang.approve_photo(&transfer::safe_name(&upload.name)),
-        };
-        let (typed_before, folder) = match &approval.subject {
-            Subject::Input(_, _, aim) if aim.prompt != Prompt::LocalShell => {
-                (aim.unsent_line.as_str(), Path::new("?"))
-            }
-            Subject::Input(_, _, aim) => (aim.unsent_line.as_str(), &*approval.folder),
-            _ => ("", &*approval.folder),
-        };
-        let session =
-            self.users.get(&approval.key.user).map(|user| user.account.title(approval.key.number));
-        let mut details = vec![lang.approval_place(
-            &host::name(),
-            &session.unwrap_or_default(),
-            &visible(&folder.to_string_lossy()),
-        )];
-        details
-            .extend(approval.held().map(|held| lang.approval_reason(&visible(&held.reason(lang)))));
-        details.extend(approval.stakes.as_ref().map(|stakes| lang.stakes(stakes)));
-        let timeout = lang.duration(self.settings.approval_timeout);
-        details.push(if self.takes_bare_answer(approval) {
-            lang.answer_y_or_n(&timeout)
-        } else {
-            lang.answer_by_command(&timeout)
-        });
-
-        let command = approval.held().map(|held| held.text().to_owned());
-        let mut reply = Reply::text(title);
-        reply.parts.extend(
-            command
-                .as_ref()
-                .map(|command| Part::Code(visible(&format!("{typed_before}{command}")))),
-        );
-        reply.controls = Controls::Approval { id: approval.id.clone() };
-        reply.facts = Facts {
-            mode: Mode::PendingApproval,
-            command,
-            approval_id: Some(approval.id.clone()),
-            running: matches!(approval.subject, Subject::Input(..)),
-            ..Facts::default()
-        };
-        reply.with(Part::Text(details.join("\n")))
     }
 }
 

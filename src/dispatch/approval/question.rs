@@ -1,0 +1,63 @@
+//! The question that an approval asks: enough to judge on a phone.
+
+use std::path::Path;
+
+use super::{Approval, Subject};
+use crate::channel::{Controls, Facts, Mode, Part, Reply};
+use crate::dispatch::Dispatcher;
+use crate::guard::{Author, Prompt};
+use crate::text::excerpt::visible;
+use crate::{host, transfer};
+
+impl Dispatcher {
+    pub(super) fn question(&self, approval: &Approval) -> Reply {
+        let lang = self.lang;
+        let title = match &approval.subject {
+            Subject::Command(_) if approval.author == Author::Model => lang.approve_model_command(),
+            Subject::Command(_) => lang.approve_command(),
+            Subject::Input(_, _, aim) => lang.approve_input(&visible(&aim.program)),
+            Subject::Watch(_, interval) => lang.approve_watch(&lang.duration(*interval)),
+            Subject::Photo(upload) => lang.approve_photo(&transfer::safe_name(&upload.name)),
+        };
+        let (typed_before, folder) = match &approval.subject {
+            Subject::Input(_, _, aim) if aim.prompt != Prompt::LocalShell => {
+                (aim.unsent_line.as_str(), Path::new("?"))
+            }
+            Subject::Input(_, _, aim) => (aim.unsent_line.as_str(), &*approval.folder),
+            _ => ("", &*approval.folder),
+        };
+        let session =
+            self.users.get(&approval.key.user).map(|user| user.account.title(approval.key.number));
+        let mut details = vec![lang.approval_place(
+            &host::name(),
+            &session.unwrap_or_default(),
+            &visible(&folder.to_string_lossy()),
+        )];
+        details
+            .extend(approval.held().map(|held| lang.approval_reason(&visible(&held.reason(lang)))));
+        details.extend(approval.stakes.as_ref().map(|stakes| lang.stakes(stakes)));
+        let timeout = lang.duration(self.settings.approval_timeout);
+        details.push(if self.takes_bare_answer(approval) {
+            lang.answer_y_or_n(&timeout)
+        } else {
+            lang.answer_by_command(&timeout)
+        });
+
+        let command = approval.held().map(|held| held.text().to_owned());
+        let mut reply = Reply::text(title);
+        reply.parts.extend(
+            command
+                .as_ref()
+                .map(|command| Part::Code(visible(&format!("{typed_before}{command}")))),
+        );
+        reply.controls = Controls::Approval { id: approval.id.clone() };
+        reply.facts = Facts {
+            mode: Mode::PendingApproval,
+            command,
+            approval_id: Some(approval.id.clone()),
+            running: matches!(approval.subject, Subject::Input(..)),
+            ..Facts::default()
+        };
+        reply.with(Part::Text(details.join("\n")))
+    }
+}
