@@ -84,8 +84,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_example_file_and_the_docs_match_the_table() {
-        assert_eq!(include_str!("../../butler.env.example"), example());
+    fn the_docs_match_the_table() {
         for Setting { name, default, help } in SECTIONS.iter().flat_map(|(_, settings)| *settings) {
             let default = if default.is_empty() { String::new() } else { format!("`{default}`") };
             let row = format!("| `{name}` | {default} | {help} |");

@@ -16,11 +16,12 @@ use crate::text::Lang;
 
 pub const SUBCOMMAND: Subcommand = Subcommand {
     name: "init",
-    usage: "",
+    usage: "[--example]",
     help: "Set up the chat channel and the model, then pair\n\n\
            Each credential is tried as it is entered. The settings file is written with mode 0600,\n\
-           and what else it holds is kept. Answers can also come from a pipe, one a line.",
-    options: &[],
+           and what else it holds is kept. Answers can also come from a pipe, one a line.\n\n  \
+           --example  only print a settings file that explains every setting",
+    options: &["example"],
     max_words: 0,
     run,
 };
@@ -28,6 +29,10 @@ pub const SUBCOMMAND: Subcommand = Subcommand {
 const CHANNELS: &str = "BUTLER_ENABLED_CHANNELS";
 
 fn run(arguments: &Arguments) -> Outcome {
+    if arguments.has("example") {
+        print_line(crate::config::example().trim_end())?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let mut draft = Draft::open(arguments.env_file())?;
     let lang = interview(&mut draft).map_err(|failure| format!("{failure}; nothing was saved"))?;
     draft.save()?;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crate::agent::Abort;
 use crate::audit::{Decision, Entry, Event};
-use crate::channel::{Address, Controls, Facts, Mode, Origin, Part, Reply, Upload};
+use crate::channel::{Address, Origin, Reply, Upload};
 use crate::config::Secret;
 use crate::dispatch::Dispatcher;
 use crate::dispatch::intake::routing::Sent;

@@ -103,3 +103,18 @@ fn one_private_state_folder_has_one_daemon() {
         "BUTLER_API_ADDR",
     );
 }
+
+#[test]
+fn the_example_file_is_current_and_starts_a_daemon() {
+    let sandbox = Sandbox::new(&[]);
+    let example = sandbox.run(&["init", "--example"], "").stdout;
+    assert_eq!(example, include_str!("../../../butler.env.example"));
+    let uncommented = example.lines().filter_map(|line| line.strip_prefix('#'));
+    let defaults: Vec<_> = uncommented
+        .filter(|line| line.starts_with(char::is_uppercase) && !line.contains("CHANNELS"))
+        .collect();
+    sandbox.write(".env", defaults.join("\n"));
+    let daemon = Daemon::start_in(sandbox);
+    assert_eq!(daemon.say("!echo ok").output(), "ok\n");
+    assert_lacks(&daemon.log(), "is not a setting");
+}
