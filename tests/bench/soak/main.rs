@@ -32,8 +32,8 @@ const USERS: usize = 20;
 const SHORT_RUN: u64 = 400;
 /// Beyond this the audit trail, which the verdict reads, drops its oldest lines.
 const LONGEST_RUN: u64 = 15_000;
-/// What the allocator may keep, and the model's histories take, between two readings.
-const HEAP_SLACK_KIB: u64 = 2048;
+/// What the allocator may keep between two readings.
+const HEAP_SLACK_KIB: u64 = 1024;
 
 fn main() {
     // What `cargo test FILTER` and `cargo nextest` expect of a test binary.
@@ -54,8 +54,12 @@ fn soak(messages: u64, seed: u64) {
     println!("soak: {messages} messages from {USERS} users, seed {seed}");
     let (started, mut rng) = (Instant::now(), Rng::with_seed(seed));
     let services = Services::start(None);
-    let mut daemon =
-        services.daemon(&[("BUTLER_LLM_TIMEOUT", "3"), ("BUTLER_LLM_HISTORY_KB", "16")]);
+    let as_in_the_unit = ("MALLOC_ARENA_MAX", "1");
+    let mut daemon = services.daemon(&[
+        as_in_the_unit,
+        ("BUTLER_LLM_TIMEOUT", "3"),
+        ("BUTLER_LLM_HISTORY_KB", "16"),
+    ]);
     let crowd = Crowd::new(&services, &daemon);
     let mut users: Vec<_> = (0..USERS).map(|index| User::new(index, rng.fork())).collect();
     let weather = Weather::new(&services, rng.fork(), crowd.problems.clone());
