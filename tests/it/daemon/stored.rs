@@ -9,8 +9,13 @@ use crate::support::{Daemon, Sandbox, assert_contains};
 #[test]
 fn format_1_opens_whole() {
     let model = FakeModel::anthropic();
-    let sandbox =
-        Sandbox::new(&[&model.settings()[..], &[("BUTLER_ALLOWED_USERS", "user")]].concat());
+    // The channel only has to open its record; nothing listens on that port.
+    let own = [
+        ("BUTLER_ALLOWED_USERS", "user"),
+        ("TELEGRAM_BOT_TOKEN", "1:fake"),
+        ("TELEGRAM_API_URL", "http://127.0.0.1:1"),
+    ];
+    let sandbox = Sandbox::new(&[&model.settings()[..], &own].concat());
     let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/state-1");
     assert!(
         sandbox.program("cp").args(["-r", fixture]).arg(&sandbox.state).status().unwrap().success()
