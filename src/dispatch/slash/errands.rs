@@ -10,6 +10,8 @@ use crate::dispatch::intake::routing::Sent;
 use crate::dispatch::pool::Lane;
 use crate::dispatch::turn::Turn;
 use crate::guard::Author;
+#[cfg(feature = "screenshot")]
+use crate::screenshot::render;
 use crate::session::StoredOutput;
 use crate::shell::Shell;
 use crate::text::{Lang, excerpt, grouped};
@@ -165,10 +167,9 @@ fn history_line(entry: &Entry, lang: Lang) -> String {
     format!("{sign} {command} · {}", details.into_iter().flatten().collect::<Vec<_>>().join(" · "))
 }
 
-#[cfg(feature = "screenshot")]
 pub fn screenshot(shell: &Shell, text: &str) -> Option<Attachment> {
     let screen = shell.screen(true).ok()?;
-    let png = crate::screenshot::render(
+    let png = render(
         &screen.text,
         screen.columns,
         screen.rows,
@@ -177,7 +178,8 @@ pub fn screenshot(shell: &Shell, text: &str) -> Option<Attachment> {
     Some(Attachment::Screenshot { png: png.ok()?.into(), text: text.to_owned() })
 }
 
+/// A build without the font has no pictures, and its callers fall back on text.
 #[cfg(not(feature = "screenshot"))]
-pub fn screenshot(_shell: &Shell, _text: &str) -> Option<Attachment> {
-    None
+fn render(_: &str, _: usize, _: usize, _: Option<(usize, usize)>) -> std::io::Result<Vec<u8>> {
+    Err(std::io::ErrorKind::Unsupported.into())
 }
