@@ -1,13 +1,14 @@
 //! Files on their way between a chat and the server's disk.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
 use crate::channel::{Attachment, Upload};
-use crate::clock;
+
 use crate::guard::Guard;
 use crate::text::excerpt;
 
@@ -16,7 +17,7 @@ const MAX_NAME_BYTES: usize = 200;
 pub enum Refusal {
     Missing,
     Folder,
-    /// A device, pipe or socket.
+    /// A device, pipe, socket or kernel file.
     Special,
     Protected,
     TooLarge {
@@ -45,7 +46,10 @@ pub fn open(path: &Path, limit: u64, guard: &Guard) -> Result<Attachment, Refusa
     let metadata = real.metadata()?;
     match metadata.len() {
         _ if metadata.is_dir() => Err(Refusal::Folder),
-        _ if !metadata.is_file() => Err(Refusal::Special),
+        // The kernel makes these up as they are read, and gives them no true size.
+        _ if !metadata.is_file() || real.starts_with("/proc") || real.starts_with("/sys") => {
+            Err(Refusal::Special)
+        }
         size if size > limit => Err(Refusal::TooLarge { size, limit }),
         size => {
             // Should it have just become a pipe, opening it must not wait for a writer.
@@ -64,13 +68,14 @@ pub fn receive(upload: Upload, folder: &Path, guard: &Guard) -> Result<(PathBuf,
     if guard.protects(&folder.join(&name)) {
         return Err(Refusal::Protected);
     }
-    let draft = folder.join(format!(".butler-upload-{}", clock::unique_id()));
-    let mut file = File::create_new(&draft)?;
-    let saved = (upload.fetch)(&mut file).map_err(Refusal::Failed).and_then(|()| {
-        file.sync_data()?;
-        Ok((rename_to_free_name(&draft, &folder, &name)?, file.metadata()?.len()))
-    });
-    saved.inspect_err(|_| drop(fs::remove_file(&draft)))
+    // The file has no name until it is whole, so not even a crash leaves a part of it behind.
+    let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+    let mut file = File::from(
+        rustix::fs::open(&folder, flags, Mode::from_raw_mode(0o666)).map_err(io::Error::from)?,
+    );
+    (upload.fetch)(&mut file).map_err(Refusal::Failed)?;
+    file.sync_data()?;
+    Ok((link_to_free_name(&file, &folder, &name)?, file.metadata()?.len()))
 }
 
 /// The last part of the sender's name for the file, as a plain file name.
@@ -84,19 +89,20 @@ pub fn safe_name(given: &str) -> String {
     if name.chars().all(|c| c == '.') { "upload".into() } else { name.into() }
 }
 
-fn rename_to_free_name(draft: &Path, folder: &Path, name: &str) -> io::Result<PathBuf> {
+fn link_to_free_name(file: &File, folder: &Path, name: &str) -> io::Result<PathBuf> {
     let extension_at =
         name.char_indices().skip(1).find(|&(_, c)| c == '.').map_or(name.len(), |(at, _)| at);
     let (stem, extension) = name.split_at(extension_at);
+    let unnamed = format!("/proc/self/fd/{}", file.as_raw_fd());
     for copy in 0..1000 {
         let path = folder.join(if copy == 0 {
             name.to_owned()
         } else {
             format!("{stem}-{copy}{extension}")
         });
-        match rustix::fs::renameat_with(CWD, draft, CWD, &path, RenameFlags::NOREPLACE) {
+        match rustix::fs::linkat(CWD, &unnamed, CWD, &path, AtFlags::SYMLINK_FOLLOW) {
             Err(rustix::io::Errno::EXIST) => {}
-            renamed => return Ok(renamed.map(|()| path)?),
+            linked => return Ok(linked.map(|()| path)?),
         }
     }
     Err(io::ErrorKind::AlreadyExists.into())

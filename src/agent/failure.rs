@@ -110,6 +110,11 @@ impl Service {
 }
 
 impl Failure {
+    /// Whether sending the same text again would fail the same way.
+    pub fn is_about_content(&self) -> bool {
+        matches!(self.cause, Cause::TooLong | Cause::Refused | Cause::Rejected)
+    }
+
     /// The cause and the setting to change, then the service's own words.
     pub fn explain(&self, lang: Lang) -> String {
         let Service { provider, key_setting: key, host, model, timeout, .. } = &*self.service;

@@ -168,6 +168,18 @@ impl History {
         removed
     }
 
+    /// After the service rejected a request: whichever of the present turn's outputs it objects
+    /// to, as a content filter may, would spoil every later request too.
+    pub(super) fn withhold_latest_outputs(&mut self) {
+        let start = self.turn_starts().pop().unwrap_or(0);
+        for entry in &mut self.entries[start..] {
+            if let Entry::Outcome { text, .. } = Arc::make_mut(entry) {
+                let status = text.lines().next().unwrap_or_default();
+                *text = format!("{status}\n[Output withheld: the service rejected it.]");
+            }
+        }
+    }
+
     pub(super) fn bytes(&self) -> usize {
         self.entries().map(Entry::bytes).sum()
     }

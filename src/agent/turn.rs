@@ -237,10 +237,12 @@ impl Turn {
             return self.ask(delay);
         }
         // A question that is itself the trouble must not spoil the next one, or cost the history.
-        if matches!(failure.cause, Cause::TooLong | Cause::Refused | Cause::Rejected)
-            && let Some(before) = self.before.take()
-        {
-            self.history = before;
+        match self.before.take_if(|_| failure.is_about_content()) {
+            Some(before) => self.history = before,
+            None if matches!(failure.cause, Cause::Refused | Cause::Rejected) => {
+                self.history.withhold_latest_outputs()
+            }
+            None => {}
         }
         Next::Done(Ending::Failed(failure))
     }

@@ -73,6 +73,10 @@ impl Address {
         matches!(self, Address::Chat(_))
     }
 
+    pub fn is_group(&self) -> bool {
+        matches!(self, Address::Chat(chat) if chat.is_group)
+    }
+
     pub fn channel(&self) -> Channel {
         match self {
             Address::Chat(chat) => chat.channel,

@@ -142,8 +142,6 @@ Description=Butler-Shell
 Type=exec
 {account}WorkingDirectory={folder}
 Environment=\"PATH={search_path}\"
-# glibc would keep a heap for each thread. The shells do not inherit this.
-Environment=MALLOC_ARENA_MAX=1
 ExecStart={command}
 Restart=always
 RestartSec=5

@@ -62,7 +62,8 @@ impl Pool {
             waiting.idle -= 1;
             let Some(step) = waiting.steps.pop_front() else {
                 waiting.threads -= 1;
-                return;
+                drop(waiting);
+                return crate::allocator::give_back();
             };
             drop(waiting);
             step();

@@ -1,5 +1,6 @@
 //! Runs watches on their schedule, outside the shell, and speaks up only on a change.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,10 @@ pub struct Watch {
     pub command: String,
     pub folder: String,
     pub is_failing: bool,
+    /// What the stored `is_failing` stays at while the alert cannot leave, so that a restart
+    /// repeats the alert instead of losing it.
+    #[serde(skip)]
+    pub last_heard: Option<bool>,
     /// `None` while it runs, so that it cannot overlap itself.
     #[serde(skip)]
     pub due: Option<Instant>,
@@ -59,11 +64,17 @@ impl Watch {
 
     /// The error is what went wrong, and the end of the output.
     fn check(&self, lang: Lang) -> Result<(), (String, String)> {
-        let mut bash = child::command("bash");
-        bash.args(["-c", "--", &self.command]).current_dir(&self.folder);
+        if !Path::new(&self.folder).is_dir() {
+            return Err((lang.watch_folder_gone(&excerpt::visible(&self.folder)), String::new()));
+        }
         let timeout = self.interval().clamp(TIMEOUT.0, TIMEOUT.1);
-        let finished = child::run(bash, b"", timeout)
-            .map_err(|error| (format!("{}: {error}", self.folder), String::new()))?;
+        // `timeout` ends a check whose daemon has gone.
+        let (mut bash, orphan_limit) =
+            (child::command("timeout"), (timeout.as_secs() + 2).to_string());
+        bash.args(["-s", "KILL", &orphan_limit, "bash", "-c", "--", &self.command])
+            .current_dir(&self.folder);
+        let finished =
+            child::run(bash, b"", timeout).map_err(|error| (error.to_string(), String::new()))?;
         let failure = match finished.code {
             Some(0) => return Ok(()),
             Some(code) => lang.exit_code(code),
@@ -110,9 +121,17 @@ impl Dispatcher {
             return;
         };
         watch.due = Some(started + watch.interval());
-        if std::mem::replace(&mut watch.is_failing, result.is_err()) == result.is_err() {
+        let channel = self.outlets.chat(watch.address.channel());
+        let is_cut_off =
+            channel.is_some_and(|channel| !channel.health().connected || channel.has_backlog());
+        let was_failing = std::mem::replace(&mut watch.is_failing, result.is_err());
+        if was_failing == result.is_err() {
+            if watch.last_heard.take_if(|_| !is_cut_off).is_some() {
+                self.store_watches();
+            }
             return;
         }
+        watch.last_heard = is_cut_off.then(|| watch.last_heard.unwrap_or(was_failing));
         let (command, origin) =
             (excerpt::headline(&watch.command), Origin::from(watch.address.clone()));
         let action = format!(
@@ -139,6 +158,10 @@ impl Dispatcher {
     }
 
     pub(super) fn store_watches(&self) {
-        self.scribe.save(self.state.watches(), self.watches.clone());
+        let mut stored = self.watches.clone();
+        for watch in &mut stored.watches {
+            watch.is_failing = watch.last_heard.unwrap_or(watch.is_failing);
+        }
+        self.scribe.save(self.state.watches(), stored);
     }
 }

@@ -23,13 +23,12 @@ pub const PROPOSED_WATCH: Phrase = Phrase::new(
 sentences! {
     approve_command() { "⚠️ 确定要执行这条命令吗？", "⚠️ Run this command?" }
     approve_model_command() { "⚠️ 模型想执行这条命令，同意吗？", "⚠️ The model wants to run this. Allow it?" }
-    approve_input(program: &str) { "⚠️ 确定要把这一行输入到 {program} 吗？", "⚠️ Type this into {program}?" }
+    approve_input(program: &str) { "⚠️ 确定要把这些内容输入到 {program} 吗？", "⚠️ Type this into {program}?" }
     approve_watch(interval: &str) { "⚠️ 要每 {interval}执行一次这条命令吗？", "⚠️ Run this every {interval}?" }
     approve_photo(name: &str) { "要把这张图片保存为 {name} 吗？", "Save this photo as {name}?" }
-    approval_place(host: &str, session: &str, folder: &str) {
-        "主机：{host}\n会话：{session}\n目录：{folder}",
-        "Host: {host}\nSession: {session}\nFolder: {folder}",
-    }
+    approval_place(host: &str, session: &str) { "主机：{host}\n会话：{session}", "Host: {host}\nSession: {session}" }
+    approval_folder(folder: &str) { "目录：{folder}", "Folder: {folder}" }
+    answer_in_group() { "在群里回复时请 @我。", "In a group, mention me in your answer." }
     approval_reason(reason: &str) { "原因：{reason}", "Why: {reason}" }
     answer_y_or_n(timeout: &str) { "回复 y 确认，n 取消（{timeout}内有效）", "Reply y to go ahead or n to cancel, within {timeout}." }
     answer_by_command(timeout: &str) {

@@ -39,6 +39,10 @@ sentences! {
     no_watches() { "还没有定时检查。", "You have no watches." }
     no_such_watch(number: u32) { "没有定时检查 #{number}。发送 /watch 查看列表。", "You have no watch #{number}. /watch lists them." }
     watch_removed(number: u32, command: &str) { "已取消定时检查 #{number}：{command}", "Removed watch #{number}: {command}" }
+    watch_folder_gone(folder: &str) {
+        "目录 {folder} 已不存在，无法执行，请重新添加",
+        "it cannot run, since its folder {folder} is gone; add it anew",
+    }
     watch_timed_out(timeout: &str) { "超时，{timeout}内没有结束", "timed out after {timeout}" }
     watch_failing(number: u32, command: &str, failure: &str) { "🔴 定时检查 #{number} 失败（{failure}）：{command}", "🔴 Watch #{number} is failing ({failure}): {command}" }
     watch_recovered(number: u32, command: &str) { "🟢 定时检查 #{number} 已恢复：{command}", "🟢 Watch #{number} has recovered: {command}" }
@@ -71,8 +75,8 @@ impl Lang {
                 "it is a folder. Pack it with tar czf first.",
             ),
             Refusal::Special => self.either(
-                "这是设备、管道或套接字，不是普通文件。",
-                "it is a device, pipe or socket, not a regular file.",
+                "这是设备、管道、套接字或内核文件，不是普通文件。",
+                "it is a device, pipe, socket or kernel file, not a regular file.",
             ),
             Refusal::Protected => self.either(
                 "这属于 Butler 自己的配置或状态。",

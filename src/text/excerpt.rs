@@ -26,12 +26,14 @@ pub fn tail(text: &str, bytes: usize) -> &str {
 
 /// The start of a command or message on one line, for lists and notices.
 pub fn headline(text: &str) -> String {
-    const CHARACTERS: usize = 60;
+    one_line(text, 60)
+}
+
+pub fn one_line(text: &str, characters: usize) -> String {
     let text = text.trim();
-    let line = text.lines().next().unwrap_or_default();
-    let start: String = line.chars().take(CHARACTERS).collect();
+    let start: String = text.chars().take(characters).collect();
     let ellipsis = if start.len() < text.len() { "…" } else { "" };
-    visible(&start) + ellipsis
+    visible(&start).replace('\n', " ⏎ ") + ellipsis
 }
 
 /// Spells out control, bidirectional and zero-width characters, which could disguise a command.
@@ -62,6 +64,6 @@ mod tests {
         assert_eq!(tail("one\ntwo\nthree\n", 8), "three\n");
         assert_eq!(head("你好世界", 7), "你好");
         assert_eq!(tail("你好世界", 7), "世界");
-        assert_eq!(headline("rm \u{202e}a\nb"), "rm <U+202E>a…");
+        assert_eq!(headline("rm \u{202e}a\nb"), "rm <U+202E>a ⏎ b");
     }
 }

@@ -25,7 +25,7 @@ sentences! {
     awaits_input(subject: &str) { "⌨️ 等待输入：{subject}", "⌨️ waiting for input: {subject}" }
     awaits_approval(subject: &str) { "⚠️ 等待确认：{subject}", "⚠️ waiting for approval: {subject}" }
     queued(ahead: &str, place: usize) {
-        "已排队（第 {place} 条），等它结束后执行：{ahead}\n/stop 中断，/new 另开会话，/type 向它输入。",
+        "你的消息已排队（第 {place} 位）。正在运行：{ahead}\n/stop 中断它，/new 另开会话，/type 向它输入。",
         "Queued (number {place}) behind: {ahead}\n/stop interrupts it, /new opens another session, /type types into it.",
     }
     queue_full(ahead: &str, limit: usize) {

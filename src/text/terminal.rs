@@ -31,6 +31,15 @@ sentences! {
         "🔒 请直接回复密码。它只会送到终端，不留记录，也不发给模型。",
         "🔒 Reply with the password. It goes to the terminal only: not to the model or any record.",
     }
+    asks_password_privately() {
+        "🔒 它在等密码。不要发在群里，请私聊发给我。",
+        "🔒 It wants a password. Do not send it in the group: send it to me privately.",
+    }
+    recall_password() { "QQ 上我无法删除你的消息，发送后请自己撤回。", "On QQ I cannot delete your message, so recall it afterwards." }
+    program_is_private() {
+        "这个会话里的程序不是在本群启动的，为了不泄露它的输出，消息没有输入给它。请私聊，或用 /new 另开会话。",
+        "This session's program was not started in this group, so to keep its output private, nothing was typed. Write to me privately, or use /new.",
+    }
     waits_elsewhere(number: u32) { "⌨️ 它在等待输入。先发送 /enter {number}，再回答。", "⌨️ It waits for input. Send /enter {number} before you answer." }
     no_new_output() { "（已发送，没有新的输出）", "(sent; no new output)" }
     program_ended() { "✓ 程序已结束", "✓ The program has ended" }
@@ -57,6 +66,7 @@ sentences! {
         "This turn reached its limit of {limit} commands (BUTLER_MAX_STEPS). Say \"go on\" to continue.",
     }
     steps_heading() { "执行过的命令：", "Commands that ran:" }
+    step_stopped(command: &str) { "■ {command} (已中断)", "■ {command} (interrupted)" }
     step_not_run(command: &str) { "⊘ {command} (未执行)", "⊘ {command} (not run)" }
 }
 

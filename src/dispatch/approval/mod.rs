@@ -52,6 +52,10 @@ impl Approval {
         self.turn.filter(|_| !matches!(self.subject, Subject::Input(..)))
     }
 
+    pub fn is_for_upload(&self) -> bool {
+        self.held().is_none()
+    }
+
     pub fn channel(&self) -> Channel {
         self.audience.address.channel()
     }

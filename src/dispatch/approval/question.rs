@@ -1,7 +1,5 @@
 //! The question that an approval asks: enough to judge on a phone.
 
-use std::path::Path;
-
 use super::{Approval, Subject};
 use crate::channel::{Controls, Facts, Mode, Part, Reply};
 use crate::dispatch::Dispatcher;
@@ -19,20 +17,19 @@ impl Dispatcher {
             Subject::Watch(_, interval) => lang.approve_watch(&lang.duration(*interval)),
             Subject::Photo(upload) => lang.approve_photo(&transfer::safe_name(&upload.name)),
         };
-        let (typed_before, folder) = match &approval.subject {
-            Subject::Input(_, _, aim) if aim.prompt != Prompt::LocalShell => {
-                (aim.unsent_line.as_str(), Path::new("?"))
+        let (typed_before, knows_folder) = match &approval.subject {
+            Subject::Input(_, _, aim) => {
+                (aim.unsent_line.as_str(), aim.prompt == Prompt::LocalShell)
             }
-            Subject::Input(_, _, aim) => (aim.unsent_line.as_str(), &*approval.folder),
-            _ => ("", &*approval.folder),
+            _ => ("", true),
         };
         let session =
             self.users.get(&approval.key.user).map(|user| user.account.title(approval.key.number));
-        let mut details = vec![lang.approval_place(
-            &host::name(),
-            &session.unwrap_or_default(),
-            &visible(&folder.to_string_lossy()),
-        )];
+        let mut details = vec![lang.approval_place(&host::name(), &session.unwrap_or_default())];
+        details.extend(
+            knows_folder
+                .then(|| lang.approval_folder(&visible(&approval.folder.to_string_lossy()))),
+        );
         details
             .extend(approval.held().map(|held| lang.approval_reason(&visible(&held.reason(lang)))));
         details.extend(approval.stakes.as_ref().map(|stakes| lang.stakes(stakes)));
@@ -42,6 +39,8 @@ impl Dispatcher {
         } else {
             lang.answer_by_command(&timeout)
         });
+
+        details.extend(approval.audience.address.is_group().then(|| lang.answer_in_group()));
 
         let command = approval.held().map(|held| held.text().to_owned());
         let mut reply = Reply::text(title);

@@ -70,12 +70,12 @@ impl<'a> Message<'a> {
             };
         }
         let is_any_of =
-            |words: [&str; 3]| words.iter().any(|word| word.eq_ignore_ascii_case(text.trim_end()));
+            |words: [&str; 4]| words.iter().any(|word| word.eq_ignore_ascii_case(text.trim_end()));
         match Key::alone(text.trim_end()) {
             Some(Key::INTERRUPT) => Message::Interrupt,
             Some(key @ Key::Control(_)) => Message::Chord(key),
-            _ if is_any_of(["y", "yes", "确认"]) => Message::Answer(true),
-            _ if is_any_of(["n", "no", "取消"]) => Message::Answer(false),
+            _ if is_any_of(["y", "yes", "确认", "同意"]) => Message::Answer(true),
+            _ if is_any_of(["n", "no", "取消", "拒绝"]) => Message::Answer(false),
             _ => Message::Prose,
         }
     }

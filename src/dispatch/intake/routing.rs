@@ -4,6 +4,7 @@ use super::message::{Message, Slash};
 use crate::channel::{Body, Fidelity, Incoming, MAX_MESSAGE_BYTES, Origin, Press, Reply, Unusable};
 use crate::clock;
 use crate::dispatch::Dispatcher;
+use crate::dispatch::approval::Approval;
 use crate::dispatch::turn::Work;
 use crate::dispatch::turn::input::Typed;
 use crate::session::SessionKey;
@@ -55,7 +56,10 @@ impl Dispatcher {
             }
             Body::Press(press) => self.on_press(sent, press),
             Body::Upload(upload) => {
-                self.withdraw_approval(&sent);
+                // An album comes as one message for each photo.
+                if !self.shown_approval(&sent.key.user).is_some_and(Approval::is_for_upload) {
+                    self.withdraw_approval(&sent);
+                }
                 self.on_upload(sent, upload);
             }
             Body::Unusable(reason) => self.refuse(&sent, reason),
@@ -82,9 +86,11 @@ impl Dispatcher {
         if is_stale && !was_told {
             self.tell(sent, self.lang.stale(&self.lang.duration(max_age)));
         }
-        if is_stale
-            && matches!(body, Body::Text(text, _) if matches!(Message::parse(text), Message::Slash(Slash::Secret, _)))
-        {
+        let is_password = |text| match Message::parse(text) {
+            Message::Slash(slash, _) => slash == Slash::Secret,
+            _ => self.awaits_password(&sent.key.user),
+        };
+        if is_stale && matches!(body, Body::Text(text, _) if is_password(text)) {
             self.erase(&sent.origin.address, sent.message_id);
         }
         is_stale

@@ -9,6 +9,7 @@ use crate::dispatch::Dispatcher;
 use crate::dispatch::turn::{Queued, Turn, Work};
 use crate::session::SessionKey;
 use crate::shell::Reading;
+use crate::user::UserId;
 
 /// For how long after a program has left its question open the next message may be the answer.
 const LATE_ANSWER: Duration = Duration::from_secs(5);
@@ -36,13 +37,7 @@ impl Dispatcher {
         let late = self.users.get_mut(&sent.key.user).and_then(|user| user.late_input.take());
         let late =
             late.filter(|&(until, _)| Instant::now() < until).map(|(_, is_password)| is_password);
-        let mut own = self
-            .turns
-            .values()
-            .filter(|turn| turn.key.user == sent.key.user)
-            .filter_map(Turn::running);
-        let wants_password =
-            late == Some(true) || own.any(|running| running.standing.awaits_password);
+        let wants_password = late == Some(true) || self.awaits_password(&sent.key.user);
         if wants_password && looks_like_password(text.trim()) {
             self.drop_password(sent);
         } else if late.is_some() && !matches!(Message::parse(text), Message::Raw(_)) {
@@ -51,6 +46,13 @@ impl Dispatcher {
             return false;
         }
         true
+    }
+
+    /// Whether a program in any of the user's sessions is asking for a password.
+    pub fn awaits_password(&self, user: &UserId) -> bool {
+        let mut own =
+            self.turns.values().filter(|turn| turn.key.user == *user).filter_map(Turn::running);
+        own.any(|running| running.standing.awaits_password)
     }
 
     /// A password prompt has just shown, and someone who knew it would come may have typed ahead.

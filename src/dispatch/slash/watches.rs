@@ -204,6 +204,7 @@ impl Dispatcher {
             command: command.text().to_owned(),
             folder: folder.to_string_lossy().into_owned(),
             is_failing: false,
+            last_heard: None,
             due: Some(Instant::now()),
         });
         let action = format!("/watch {}s {}", interval.as_secs(), command.text());

@@ -144,6 +144,15 @@ impl Dispatcher {
     }
 
     pub fn on_input(&mut self, sent: Sent, typed: Typed) {
+        let address = &sent.origin.address;
+        let is_elsewhere = |turn: &Turn| turn.audience.address != *address;
+        if typed.is_reply
+            && !typed.from_keypad
+            && address.is_group()
+            && self.turns.get(&sent.key).is_some_and(is_elsewhere)
+        {
+            return self.tell(&sent, self.lang.program_is_private());
+        }
         self.queue_input(Input { sent, content: Content::Typed(typed) });
     }
 

@@ -17,6 +17,7 @@ use crate::text::{Lang, excerpt};
 use crate::{clock, host, store};
 
 const SHARED_RAW_COMMANDS: usize = 5;
+const STEP_CHARACTERS: usize = 160;
 
 #[derive(Default)]
 pub struct ModelTurn {
@@ -174,7 +175,8 @@ impl Dispatcher {
                 .filter(|_| !stopped)
                 .map(|note| format!("\n[{}]", Lang::En.note(note))),
         );
-        let step = lang.step(&excerpt::headline(&command), &outcome);
+        let shown = excerpt::one_line(&command, STEP_CHARACTERS);
+        let step = if stopped { lang.step_stopped(&shown) } else { lang.step(&shown, &outcome) };
         let result = if outcome.ran() {
             let folder = self.last_folder(&turn.key).to_string_lossy().into_owned();
             let (command, raw_output, exit_code) =
@@ -197,8 +199,9 @@ impl Dispatcher {
     fn answer(&mut self, mut turn: Turn, ending: Ending) {
         let lang = self.lang;
         let has_failed = matches!(ending, Ending::Failed(_));
+        let was_unheard = matches!(&ending, Ending::Failed(failure) if !failure.is_about_content());
         if let Some(model) =
-            turn.model.as_mut().filter(|model| has_failed && model.steps.is_empty())
+            turn.model.as_mut().filter(|model| was_unheard && model.steps.is_empty())
         {
             // The model has not seen the raw commands after all.
             model.shared_through = 0;

@@ -214,7 +214,7 @@ impl Dispatcher {
         let (lang, heading) = (self.lang, self.heading(turn));
         let elapsed =
             lang.duration(turn.running().and_then(|running| running.record.as_ref()).map_or_else(
-                || turn.started.elapsed(),
+                || turn.pacing.since.elapsed(),
                 |record| {
                     crate::clock::since_epoch().saturating_sub(Duration::from_micros(record.id))
                 },

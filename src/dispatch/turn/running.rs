@@ -11,6 +11,7 @@ use crate::dispatch::Dispatcher;
 use crate::dispatch::pool::Lane;
 use crate::session::CommandRecord;
 use crate::shell::{Event, Job, Reading, Standing, Transcript, View, WatchId};
+use crate::user::Channel;
 
 pub struct Running {
     /// `None` while a worker has it.
@@ -159,8 +160,13 @@ impl Dispatcher {
         if picture.is_none() && !view.text.trim().is_empty() {
             reply.parts.push(Part::Output(view.text.as_str().into()));
         }
+        let address = &turn.audience.address;
         let hint = match view.reading {
             _ if !is_current => Some(self.lang.waits_elsewhere(turn.key.number)),
+            Reading::Password if address.is_group() => Some(self.lang.asks_password_privately()),
+            Reading::Password if address.channel() == Channel::Qq => {
+                Some(self.lang.asks_password() + &self.lang.recall_password())
+            }
             Reading::Password => Some(self.lang.asks_password()),
             Reading::Line => Some(self.lang.asks_line()),
             _ if known.is_none() => Some(self.lang.entered_program(&view.program)),

@@ -32,6 +32,10 @@ fn main() {
     let chosen: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let names = PARTS.map(|(name, _)| name);
     assert!(chosen.iter().all(|name| names.contains(&name.as_str())), "the parts are {names:?}");
+    // Fresh from the linker, a binary is cached in huge pieces that count whole in its RSS.
+    let binary = fs::File::open(env!("CARGO_BIN_EXE_butler")).unwrap();
+    binary.sync_all().unwrap();
+    rustix::fs::fadvise(binary, 0, None, rustix::fs::Advice::DontNeed).unwrap();
     let load = fs::read_to_string("/proc/loadavg").unwrap();
     let cores = std::thread::available_parallelism().unwrap();
     println!("{cores} cores, load {}\n", load.split(' ').next().unwrap());

@@ -54,12 +54,9 @@ fn soak(messages: u64, seed: u64) {
     println!("soak: {messages} messages from {USERS} users, seed {seed}");
     let (started, mut rng) = (Instant::now(), Rng::with_seed(seed));
     let services = Services::start(None);
-    let as_in_the_unit = ("MALLOC_ARENA_MAX", "1");
-    let mut daemon = services.daemon(&[
-        as_in_the_unit,
-        ("BUTLER_LLM_TIMEOUT", "3"),
-        ("BUTLER_LLM_HISTORY_KB", "16"),
-    ]);
+
+    let mut daemon =
+        services.daemon(&[("BUTLER_LLM_TIMEOUT", "3"), ("BUTLER_LLM_HISTORY_KB", "16")]);
     let crowd = Crowd::new(&services, &daemon);
     let mut users: Vec<_> = (0..USERS).map(|index| User::new(index, rng.fork())).collect();
     let weather = Weather::new(&services, rng.fork(), crowd.problems.clone());

@@ -16,6 +16,7 @@ mod access;
 mod bot;
 mod everyday;
 mod network;
+mod privacy;
 mod qq_messages;
 mod qq_network;
 mod reading;

@@ -44,6 +44,7 @@ fn every_way_to_answer_works_once() {
         ("y", true),
         ("YES", true),
         ("确认", true),
+        ("同意", true),
         ("/approve", true),
         ("N", false),
         ("no", false),

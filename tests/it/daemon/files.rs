@@ -43,6 +43,7 @@ fn get_says_why_it_cannot() {
         ("~", "folder"),
         ("/dev/zero", "device"),
         ("pipe", "pipe"),
+        ("/proc/meminfo", "kernel file"),
         ("big", "3.0 MB, over this channel's limit of 2.0 MB"),
         (".env", "Butler's own"),
         ("link", "Butler's own"),

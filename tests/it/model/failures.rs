@@ -207,3 +207,18 @@ fn stop_frees_the_worker_of_a_hanging_request() {
     model.script([say("Free.")]);
     assert_contains(&daemon.say("hello").reply, "Free.");
 }
+
+#[test]
+fn output_that_the_service_rejects_is_not_sent_again() {
+    on_both_protocols(&[], |model, daemon| {
+        let filter = || error(400, "invalid_request_error", "Content Exists Risk");
+        model.script([filter(), run("echo step-$((6*7))"), filter(), say("Fine.")]);
+        daemon.say("!echo raw-$((6*7))");
+        assert_fails(daemon, &["Content Exists Risk"]);
+        assert_fails(daemon, &["Content Exists Risk"]);
+        assert_eq!(daemon.say("and now?").mode, "nl");
+        let request = model.last().text();
+        assert_contains(&request, "echo step-");
+        assert_lacks(&request, "-42");
+    });
+}
