@@ -5,6 +5,10 @@ sentences! {
     deny_button() { "❌ 拒绝", "❌ Deny" }
     stop_button() { "⏹ 停止", "⏹ Stop" }
     refresh_button() { "🔄 刷新", "🔄 Refresh" }
+    question_on_its_way() {
+        "这次确认没有生效：当时有一个新问题还在发送途中。请先看过它，再回答。",
+        "That yes did not count: a new question was still on its way to you. Read it first, then answer."
+    }
     blank_reply() { "（空）", "(empty)" }
     middle_in_file(size: &str) {
         "…… 中间省略 {size}，完整内容见文件 ……",

@@ -70,6 +70,11 @@ impl Piece {
         }
     }
 
+    pub fn asks(&self, approval_id: &str) -> bool {
+        let (Piece::Text(message) | Piece::Picture { message, .. }) = self else { return false };
+        matches!(&message.controls, Controls::Approval { id } if id == approval_id)
+    }
+
     pub fn replacing(&self) -> Option<i64> {
         match self {
             Piece::Text(message) | Piece::Picture { message, .. } => message.replacing,

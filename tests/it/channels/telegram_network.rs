@@ -158,3 +158,32 @@ fn http_and_socks_proxies_carry_tls() {
         );
     }
 }
+
+#[test]
+fn a_yes_does_not_count_for_a_question_that_is_still_unsent() {
+    let bot = start();
+    let doomed = bot.write("doomed/file", "");
+    for (early, answer, outcome) in [("y", "n", "Denied"), ("/approve", "y", "gone-42")] {
+        let sends = bot.calls("sendMessage").len();
+        bot.service.fail("sendMessage", &[Fault::Throttle(5)]);
+        bot.say("!rm -rf ~/doomed; echo gone-$((6*7))");
+        wait_until("the throttled question", || bot.calls("sendMessage").len() > sends);
+        // In flight it counts as sent, and nothing shows when the refusal has been read.
+        std::thread::sleep(Duration::from_secs(1));
+        bot.say(early);
+        bot.expect_button("Approve");
+        bot.expect("did not count");
+        assert!(doomed.exists());
+        bot.ask(answer, outcome);
+    }
+    assert!(!doomed.exists());
+}
+
+#[test]
+fn a_no_counts_even_for_a_question_that_is_still_unsent() {
+    let bot = start();
+    bot.service.fail("sendMessage", &[Fault::Throttle(3)]);
+    bot.say("!rm -rf ~/doomed");
+    wait_until("the throttled question", || !bot.calls("sendMessage").is_empty());
+    bot.ask("n", "Denied");
+}

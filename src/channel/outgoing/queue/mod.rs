@@ -108,6 +108,11 @@ impl Queue {
         self.lanes.iter_mut().for_each(|lane| lane.resume(now));
     }
 
+    pub fn is_unsent(&self, approval_id: &str) -> bool {
+        let mut waiting = self.lanes.iter().flat_map(|lane| &lane.waiting);
+        waiting.any(|parcel| parcel.piece.asks(approval_id))
+    }
+
     pub fn has_backlog(&self) -> bool {
         self.lanes.iter().any(Lane::has_backlog)
     }

@@ -194,3 +194,15 @@ fn only_the_newest_state_of_a_screen_is_sent() {
     bench.add(1, "new", Placement::Replacing(9));
     assert_eq!(bench.drain(), ["0 new"]);
 }
+
+#[test]
+fn a_question_is_unsent_while_it_waits_but_not_in_flight() {
+    let mut bench = Bench::new();
+    let controls = crate::channel::Controls::Approval { id: "7".into() };
+    bench.queue.add_reply(chat(1), &Reply { controls, ..Reply::text("Run?") }, bench.now);
+    assert!(bench.queue.is_unsent("7") && !bench.queue.is_unsent("8"));
+    let question = bench.take().unwrap();
+    assert!(!bench.queue.is_unsent("7"));
+    bench.queue.settle(question, Err(Undelivered::Offline), bench.now);
+    assert!(bench.queue.is_unsent("7"));
+}
