@@ -2,8 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use super::update::command_name;
 use crate::channel::outgoing::utf16_length;
 use crate::channel::{Body, Fidelity, Incoming, MAX_MESSAGE_BYTES, Unusable};
+use crate::user::UserId;
 
 /// A client may cut at a line break anywhere in the second half of a message's 4096 units.
 const SHORTEST_PART: usize = 2000;
@@ -13,9 +15,16 @@ pub const QUIET: Duration = Duration::from_secs(1);
 /// Messages dated further apart than this are separate, even if they arrive together.
 const MAX_SECONDS_APART: u64 = 3;
 const MAX_PASTES: usize = 8;
+/// On a bad network a part comes too late to be joined, but may come for this long.
+const LATE_PART: Duration = Duration::from_secs(10);
+const MAX_RECENT: usize = 64;
 
 #[derive(Default)]
-pub struct Pastes(Vec<Paste>);
+pub struct Pastes {
+    held: Vec<Paste>,
+    /// Who sent a long part lately, and when. Newest last.
+    recent: Vec<(UserId, Instant)>,
+}
 
 struct Paste {
     message: Incoming,
@@ -30,44 +39,66 @@ impl Pastes {
     /// bot counts only as the rest of a paste that was.
     pub fn add(&mut self, mut message: Incoming, addressed: bool, now: Instant) -> Vec<Incoming> {
         let mut ready = Vec::new();
-        let held = self.0.iter().position(|Paste { message: first, .. }| {
+        let may_be_late_part = self.follows_long_part(&message, now);
+        let held = self.held.iter().position(|Paste { message: first, .. }| {
             first.user == message.user && first.origin.address == message.origin.address
         });
         if let Some(index) = held {
-            if self.0[index].extend(&message, now) {
+            if self.held[index].extend(&message, now) {
                 return ready;
             }
-            ready.push(self.0.remove(index).message);
+            ready.push(self.held.remove(index).message);
         }
         match &mut message.body {
             _ if !addressed => {}
             Body::Text(text, fidelity) if utf16_length(text) >= SHORTEST_PART => {
                 *fidelity = Fidelity::Pasted;
-                if self.0.len() == MAX_PASTES {
-                    ready.push(self.0.remove(0).message);
+                if self.held.len() == MAX_PASTES {
+                    ready.push(self.held.remove(0).message);
                 }
                 let (separator, last_dated) = (separator_after(text), message.sent_at);
-                self.0.push(Paste { message, separator, last_dated, last_arrived: now });
+                self.held.push(Paste { message, separator, last_dated, last_arrived: now });
+            }
+            Body::Text(text, fidelity) if may_be_late_part && text.contains('\n') => {
+                *fidelity = Fidelity::Pasted;
+                ready.push(message);
             }
             _ => ready.push(message),
         }
         ready
     }
 
+    /// Whether its sender has just sent a long part. Notes it if it is one itself.
+    fn follows_long_part(&mut self, message: &Incoming, now: Instant) -> bool {
+        self.recent.retain(|(_, arrived)| now < *arrived + LATE_PART);
+        let follows = self.recent.iter().any(|(user, _)| *user == message.user);
+        if matches!(&message.body, Body::Text(text, _) if utf16_length(text) >= SHORTEST_PART) {
+            self.recent.retain(|(user, _)| *user != message.user);
+            if self.recent.len() == MAX_RECENT {
+                self.recent.remove(0);
+            }
+            self.recent.push((message.user.clone(), now));
+        }
+        follows
+    }
+
     /// The pastes to which nothing has been added for a while.
     pub fn finished(&mut self, now: Instant) -> Vec<Incoming> {
-        let quiet = self.0.extract_if(.., |paste| now >= paste.last_arrived + QUIET);
+        let quiet = self.held.extract_if(.., |paste| now >= paste.last_arrived + QUIET);
         quiet.map(|paste| paste.message).collect()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.held.is_empty()
     }
 }
 
 impl Paste {
     fn extend(&mut self, next: &Incoming, now: Instant) -> bool {
         let Body::Text(part, _) = &next.body else { return false };
+        if part.split_whitespace().next().and_then(command_name).is_some() {
+            return false;
+        }
         if next.sent_at > self.last_dated.map(|date| date.saturating_add(MAX_SECONDS_APART)) {
             return false;
         }

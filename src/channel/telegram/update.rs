@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::api::{Api, Bot};
 use super::{buttons, markers};
 use crate::channel::{Address, Body, Chat, Fidelity, Incoming, Unusable, Upload};
-use crate::text::Lang;
+use crate::text::{COMMANDS, Lang};
 use crate::user::{Channel, UserId};
 
 /// The senders that stand for any anonymous admin, channel or linked-channel repost.
@@ -148,6 +148,13 @@ pub fn chat(message: &Value) -> Option<Chat> {
 fn sender(from: &Value) -> Option<UserId> {
     let id = from["id"].as_i64().filter(|id| !PLACEHOLDER_SENDERS.contains(id))?;
     (from["is_bot"] != true).then(|| UserId::in_chat(Channel::Telegram, id))
+}
+
+/// The name of the command that `word` is, if it is `/name` or `/name@bot` and not a path.
+pub fn command_name(word: &str) -> Option<&'static str> {
+    let word = word.strip_prefix('/')?;
+    let name = word.split_once('@').map_or(word, |(name, _)| name);
+    COMMANDS.iter().map(|command| command.name).find(|known| known.eq_ignore_ascii_case(name))
 }
 
 /// The name in a leading `/command@name`.

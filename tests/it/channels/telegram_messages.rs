@@ -73,6 +73,30 @@ fn the_first_part_of_a_paste_never_runs_alone() {
 }
 
 #[test]
+fn the_late_tail_of_a_paste_must_be_confirmed_too() {
+    let bot = start();
+    bot.ask("!PS1='nested$ ' bash --norc", "nested$");
+    bot.say(&format!("touch head # {}", "x".repeat(2100)));
+    bot.expect_button("Approve");
+    bot.say("touch tail\ntouch end");
+    assert_contains(&bot.expect_button("Approve").text, "touch end");
+    assert!(!bot.home.join("tail").exists());
+    bot.say("y");
+    wait_until("the confirmed tail", || bot.home.join("end").exists());
+}
+
+#[test]
+fn a_slash_command_is_no_part_of_a_paste_but_a_path_is() {
+    let bot = start();
+    let first = format!("!true # {}", "x".repeat(2100));
+    paste(&bot, &[&first, "/bin/true"]);
+    assert_contains(&bot.expect_button("Approve").text, "/bin/true");
+    bot.ask("n", "Denied");
+    paste(&bot, &[&first, "/id"]);
+    bot.expect(&format!("telegram:{OWNER}"));
+}
+
+#[test]
 fn an_endless_paste_is_refused_once() {
     let bot = start();
     paste(&bot, &[format!("!touch pasted # {}", "x".repeat(4000)).as_str(); 50]);
