@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
+use super::update::command_name;
 use crate::channel::Fidelity;
 
 /// A stretch of the text, in bytes, that lost a marker at each end.
@@ -17,15 +18,31 @@ struct Stripped<'a> {
 /// The part `within` of a message's text, as it was most likely typed.
 pub fn restore(text: &str, entities: &Value, within: Range<usize>) -> (String, Fidelity) {
     let entities = entities.as_array().into_iter().flatten();
-    let stripped: Vec<_> = entities.filter_map(|entity| stripped(text, entity, &within)).collect();
+    let mut stripped: Vec<_> =
+        entities.filter_map(|entity| stripped(text, entity, &within)).collect();
+    // What comes before an entity that runs to the end.
+    let lead = |range: &Range<usize>| {
+        text[range.end..within.end].trim().is_empty().then(|| &text[within.start..range.start])
+    };
+    let hides_password = |it: &mut Stripped| {
+        it.kind == "spoiler"
+            && lead(&it.range).is_some_and(|lead| match lead.trim() {
+                "" => !text[it.range.clone()].trim_start().starts_with(['!', '！']),
+                _ => command_before_argument(lead) == Some("secret"),
+            })
+    };
+    let was_hidden = stripped.extract_if(.., hides_password).count() > 0;
     match stripped.as_slice() {
+        [] if was_hidden => return (text[within].to_owned(), Fidelity::Literal),
         [] => return (text[within].to_owned(), Fidelity::Typed),
-        [Stripped { range, kind: "code" | "pre", .. }]
-            if text[range.end..within.end].trim().is_empty() =>
-        {
-            match text[within.start..range.start].trim() {
-                "" => return (text[range.clone()].to_owned(), Fidelity::Literal),
-                "!" | "！" => return (format!("!{}", &text[range.clone()]), Fidelity::Literal),
+        [Stripped { range, kind: "code" | "pre", .. }] => {
+            let code = &text[range.clone()];
+            match lead(range).map(|lead| (lead, lead.trim())) {
+                Some((_, "")) => return (code.to_owned(), Fidelity::Literal),
+                Some((_, "!" | "！")) => return (format!("!{code}"), Fidelity::Literal),
+                Some((lead, words)) if command_before_argument(lead).is_some() => {
+                    return (format!("{words} {code}"), Fidelity::Literal);
+                }
                 _ => {}
             }
         }
@@ -42,6 +59,15 @@ pub fn restore(text: &str, entities: &Value, within: Range<usize>) -> (String, F
             .extend(stripped.iter().rev().filter(|it| it.range.end == end).map(|it| it.closing));
     }
     (restored, Fidelity::Restored)
+}
+
+/// The slash command whose whole argument comes after `lead`.
+fn command_before_argument(lead: &str) -> Option<&'static str> {
+    let mut words = lead.strip_suffix(char::is_whitespace)?.split_whitespace();
+    let name = command_name(words.next()?)?;
+    let is_interval =
+        |word: &str| name == "watch" && word.starts_with(|c: char| c.is_ascii_digit());
+    (words.next().is_none_or(is_interval) && words.next().is_none()).then_some(name)
 }
 
 fn stripped<'a>(text: &str, entity: &'a Value, within: &Range<usize>) -> Option<Stripped<'a>> {
@@ -104,6 +130,25 @@ mod tests {
         check("!ls —x", &[("code", 0, 6)], "!ls —x", Literal);
         check("！\nls -l", &[("pre", 2, 5)], "!ls -l", Literal);
         check("!a b", &[("code", 1, 1), ("code", 3, 1)], "!`a` `b`", Restored);
+    }
+
+    #[test]
+    fn a_whole_argument_in_code_is_literal() {
+        check("/get a b", &[("code", 5, 3)], "/get a b", Literal);
+        check("/type@bot\nls", &[("pre", 10, 2)], "/type@bot ls", Literal);
+        check("/watch 5m date", &[("code", 10, 4)], "/watch 5m date", Literal);
+        check("/watch 5m echo date", &[("code", 15, 4)], "/watch 5m echo `date`", Restored);
+        check("/type echo date", &[("code", 11, 4)], "/type echo `date`", Restored);
+        check("/bin/echo date", &[("code", 10, 4)], "/bin/echo `date`", Restored);
+    }
+
+    #[test]
+    fn a_spoiler_hides_a_password_but_not_a_command() {
+        check("abc", &[("spoiler", 0, 3)], "abc", Literal);
+        check("/secret !bc", &[("spoiler", 8, 3)], "/secret !bc", Literal);
+        check("abc", &[("spoiler", 0, 3), ("bold", 1, 1)], "a**b**c", Restored);
+        check("!ls", &[("spoiler", 0, 3)], "||!ls||", Restored);
+        check("/secret abc", &[("spoiler", 9, 2)], "/secret a||bc||", Restored);
     }
 
     #[test]

@@ -260,3 +260,21 @@ fn a_password_is_typed_as_it_is_and_deleted_from_the_chat() {
     wait_until("the deletion", || bot.telegram().state().erased == [id]);
     assert_eq!(bot.files_holding("s3cret"), "");
 }
+
+#[test]
+fn a_password_sent_as_a_spoiler_or_code_gains_no_markers() {
+    let bot = start();
+    for (lead, kind) in [("", "spoiler"), ("/secret ", "spoiler"), ("/secret ", "code")] {
+        bot.ask("!read -rsp 'Pass''word: ' word; echo \"length=${#word}.\"", "Password:");
+        bot.telegram().post(OWNER, formatted(&format!("{lead}s3cret"), kind, lead.len(), 6));
+        bot.expect("length=6.");
+    }
+}
+
+#[test]
+fn a_slash_argument_sent_as_code_gains_no_backticks() {
+    let bot = start();
+    bot.write("__init__.py", "pass");
+    bot.telegram().post(OWNER, formatted("/get __init__.py", "code", 5, 11));
+    assert_eq!(&*bot.expect_file().file.unwrap().bytes, b"pass");
+}
