@@ -9,7 +9,7 @@ use crate::channel::{Chat, Health, HealthReport, Reply};
 use crate::text::Lang;
 use crate::threads;
 
-/// Two, so that a slow file or a silent call holds up only its own chat.
+/// Two, so that text passes a slow file, and a silent call holds up only its own chat.
 const COURIERS: usize = 2;
 
 /// Speaks a service's wire format.

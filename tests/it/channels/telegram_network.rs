@@ -187,3 +187,18 @@ fn a_no_counts_even_for_a_question_that_is_still_unsent() {
     wait_until("the throttled question", || !bot.calls("sendMessage").is_empty());
     bot.ask("n", "Denied");
 }
+
+#[test]
+fn text_overtakes_a_slow_file() {
+    let bot = start();
+    // Large enough that the stalled upload outlasts the test.
+    bot.write("big", vec![0; 4 << 20]);
+    bot.service.fail("sendDocument", &[Fault::Silence]);
+    bot.say("/get big");
+    wait_until("the upload", || !bot.calls("sendDocument").is_empty());
+    bot.say("!echo first-$((1))");
+    bot.say("!echo second-$((2))");
+    bot.expect("first-1");
+    bot.expect("second-2");
+    assert_eq!(bot.calls("sendDocument").len(), 1);
+}

@@ -21,7 +21,10 @@ pub struct Lane {
     works: VecDeque<Work>,
     /// Where the typing sign is wanted.
     typing: Option<Chat>,
+    /// What the rest of the lane waits for.
     in_flight: Option<Kind>,
+    /// A file that gives way is in flight, perhaps as well.
+    is_uploading: bool,
     /// Replies that were dropped, of which the user has not been told.
     lost: usize,
     failures: u32,
@@ -48,6 +51,7 @@ impl Lane {
             works: VecDeque::new(),
             typing: None,
             in_flight: None,
+            is_uploading: false,
             lost: 0,
             failures: 0,
             retry_at: now,
@@ -64,12 +68,18 @@ impl Lane {
 
     pub fn append(&mut self, chat: Chat, pieces: Vec<Piece>) {
         self.typing = None;
+        // A question's buttons must not arrive ahead of the file that holds its command.
+        let last_text = pieces.iter().rposition(|piece| !matches!(piece, Piece::File { .. }));
         for (index, piece) in pieces.into_iter().enumerate() {
             if piece.replacing().is_some() {
                 self.waiting.retain(|older| older.piece.replacing() != piece.replacing());
             }
             let parcel = Parcel::new(chat, piece, Kind::Reply);
-            self.waiting.push_back(Parcel { is_paced: index > 0 && !parcel.is_file(), ..parcel });
+            self.waiting.push_back(Parcel {
+                is_paced: index > 0 && !parcel.is_file(),
+                gives_way: Some(index) > last_text,
+                ..parcel
+            });
         }
     }
 
@@ -101,7 +111,10 @@ impl Lane {
     }
 
     pub fn has_backlog(&self) -> bool {
-        !self.waiting.is_empty() || self.lost > 0 || self.in_flight == Some(Kind::Reply)
+        !self.waiting.is_empty()
+            || self.lost > 0
+            || self.in_flight == Some(Kind::Reply)
+            || self.is_uploading
     }
 
     /// Forgets abandoned work, and says whether anything is left to remember.
@@ -114,28 +127,38 @@ impl Lane {
             || now < self.throttled_until.max(self.progress_at)
     }
 
+    /// The first waiting piece, passing over files that must wait for another to finish.
+    fn first_in_line(&self, is_moving_file: bool) -> Option<usize> {
+        self.waiting.iter().position(|parcel| !(is_moving_file && parcel.gives_way))
+    }
+
     /// When [`Lane::take`] will next have something.
-    pub fn due(&self) -> Option<Instant> {
+    pub fn due(&self, is_moving_file: bool) -> Option<Instant> {
         let open_at = self.retry_at.max(self.throttled_until);
-        let due = match self.waiting.front() {
+        let due = match self.first_in_line(is_moving_file).map(|index| &self.waiting[index]) {
             _ if self.in_flight.is_some() => None,
+            Some(parcel) if parcel.is_file() && is_moving_file => None,
             Some(parcel) if parcel.is_paced => Some(self.paced_at),
-            _ if self.has_backlog() || self.typing.is_some() => Some(open_at),
+            first if first.is_some() || self.lost > 0 || self.typing.is_some() => Some(open_at),
             _ => self.next_work().map(|(_, due)| due),
         };
         due.map(|due| due.max(open_at))
     }
 
-    pub fn take(&mut self, lang: Lang, now: Instant) -> Option<Parcel> {
+    pub fn take(&mut self, is_moving_file: bool, lang: Lang, now: Instant) -> Option<Parcel> {
         // During an outage the count goes on growing, so only one apology waits at a time.
         let is_apologising = self.waiting.front().is_some_and(|first| first.kind == Kind::Apology);
         if self.lost > 0 && !is_apologising {
             let apology = Piece::notice(&lang.replies_lost(mem::take(&mut self.lost)));
             self.waiting.push_front(Parcel::new(self.chat, apology, Kind::Apology));
         }
-        let parcel = self.waiting.pop_front();
+        let parcel =
+            self.first_in_line(is_moving_file).and_then(|index| self.waiting.remove(index));
         let parcel = parcel.or_else(|| self.take_progress(now)).or_else(|| self.take_typing())?;
-        self.in_flight = Some(parcel.kind);
+        match parcel.gives_way {
+            true => self.is_uploading = true,
+            false => self.in_flight = Some(parcel.kind),
+        }
         Some(parcel)
     }
 
@@ -167,14 +190,17 @@ impl Lane {
         lang: Lang,
         now: Instant,
     ) {
-        self.in_flight = None;
+        match parcel.gives_way {
+            true => self.is_uploading = false,
+            false => self.in_flight = None,
+        }
         self.paced_at = now + self.limits.gap;
         let Err(undelivered) = outcome else {
             self.failures = 0;
             return;
         };
         if let Undelivered::Throttled(pause) = undelivered {
-            self.throttled_until = now + pause;
+            self.throttled_until = self.throttled_until.max(now + pause);
         }
         if parcel.kind == Kind::Passing {
             if !matches!(undelivered, Undelivered::Refused(_)) {

@@ -35,6 +35,8 @@ pub struct Parcel {
     kind: Kind,
     /// It keeps [`Limits::gap`] from the piece before it.
     is_paced: bool,
+    /// A file that no text of its own reply follows: later text need not wait for it.
+    gives_way: bool,
     attempts: u32,
 }
 
@@ -56,7 +58,7 @@ pub enum Next {
 
 impl Parcel {
     fn new(chat: Chat, piece: Piece, kind: Kind) -> Self {
-        Self { chat, piece, kind, is_paced: false, attempts: 0 }
+        Self { chat, piece, kind, is_paced: false, gives_way: false, attempts: 0 }
     }
 
     fn is_file(&self) -> bool {
@@ -122,11 +124,8 @@ impl Queue {
             return Next::Send(Box::new(Parcel::new(chat, piece, Kind::Urgent)));
         }
         self.lanes.retain_mut(|lane| lane.is_in_use(now));
-        let times = self.lanes.iter().enumerate().filter_map(|(index, lane)| {
-            let is_blocked =
-                self.is_moving_file && lane.waiting.front().is_some_and(Parcel::is_file);
-            Some((index, lane.due().filter(|_| !is_blocked)?))
-        });
+        let lanes = self.lanes.iter().enumerate();
+        let times = lanes.filter_map(|(index, lane)| Some((index, lane.due(self.is_moving_file)?)));
         let ready = times.clone().filter(|&(_, due)| due <= now);
         // Any chat's result goes ahead of every chat's progress.
         let Some((index, _)) = ready.min_by_key(|&(index, _)| !self.lanes[index].has_backlog())
@@ -134,7 +133,7 @@ impl Queue {
             return Next::Wait(times.map(|(_, due)| due).min());
         };
         let mut lane = self.lanes.remove(index);
-        let parcel = lane.take(self.lang, now);
+        let parcel = lane.take(self.is_moving_file, self.lang, now);
         self.lanes.push(lane);
         self.is_moving_file |= parcel.as_ref().is_some_and(Parcel::is_file);
         parcel.map_or(Next::Wait(Some(now)), |parcel| Next::Send(Box::new(parcel)))

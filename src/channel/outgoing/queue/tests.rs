@@ -206,3 +206,28 @@ fn a_question_is_unsent_while_it_waits_but_not_in_flight() {
     bench.queue.settle(question, Err(Undelivered::Offline), bench.now);
     assert!(bench.queue.is_unsent("7"));
 }
+
+#[test]
+fn text_and_progress_overtake_the_files_of_their_own_chat() {
+    let mut bench = Bench::new();
+    bench.add_long_output(1, 5000);
+    bench.attempt(Ok(()));
+    let moving = bench.take().unwrap();
+    bench.add_long_output(1, 5000);
+    bench.add(1, "stopped", Placement::New);
+    bench.add(1, "10%", Placement::Progress(5));
+    assert_eq!(bench.drain()[1..], ["0 stopped", "0 10%"]);
+    bench.queue.settle(moving, Ok(()), bench.now);
+    let last = bench.take().unwrap();
+    assert!(last.is_file() && bench.queue.has_backlog());
+}
+
+#[test]
+fn the_end_of_a_long_message_waits_for_its_file() {
+    let mut bench = Bench::new();
+    bench.add(1, &"line\n".repeat(2000), Placement::New);
+    for _ in 0..3 {
+        bench.attempt(Ok(()));
+    }
+    assert!(bench.take().unwrap().is_file() && bench.take().is_none());
+}
