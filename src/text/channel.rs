@@ -23,6 +23,7 @@ sentences! {
         "⚠️ Could not send {name}: {cause}"
     }
     file_not_sent_empty() { "文件是空的", "the file is empty" }
+    file_not_sent_cut_off() { "连接反复中断", "the connection kept breaking" }
     file_not_sent_backlog() { "积压的消息太多", "too much was waiting to be sent" }
     file_not_sent_unconfirmed() {
         "QQ 迟迟没有确认，文件也可能稍后送达",

@@ -26,6 +26,8 @@ pub struct Limits {
     pub progress_gap: Duration,
     /// Failures after which a message is given up, counted while the service otherwise works.
     pub attempts: u32,
+    /// Whether requests can still be sent during an outage, to a proxy that never answers.
+    pub swallows_requests: bool,
 }
 
 /// Why a piece was not delivered.
@@ -35,6 +37,8 @@ pub enum Undelivered {
     Offline,
     /// The service asked for this pause.
     Throttled(Duration),
+    /// It was sent and may have arrived, so another attempt may show it twice.
+    Unanswered(String),
     /// Another attempt may work.
     Failed(String),
     /// No attempt will.

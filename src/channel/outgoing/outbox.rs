@@ -19,6 +19,7 @@ pub trait Courier: Send + Sync {
 
 pub struct Outbox {
     channel: &'static str,
+    limits: &'static Limits,
     queue: Mutex<Queue>,
     changed: Condvar,
     health: Health,
@@ -33,7 +34,7 @@ impl Outbox {
     ) -> Result<Arc<Self>, String> {
         let queue = Mutex::new(Queue::new(limits, lang));
         let health = Health::new(channel);
-        let outbox = Arc::new(Self { channel, queue, changed: Condvar::new(), health });
+        let outbox = Arc::new(Self { channel, limits, queue, changed: Condvar::new(), health });
         for _ in 0..COURIERS {
             let (outbox, courier) = (outbox.clone(), courier.clone());
             threads::spawn_permanent(&format!("{channel}-send"), move || outbox.work(&*courier))
@@ -94,6 +95,11 @@ impl Outbox {
                 match undelivered {
                     // The piece is not to blame while nothing else works either.
                     Undelivered::Failed(_) if !self.health().connected => Undelivered::Offline,
+                    Undelivered::Unanswered(_)
+                        if self.limits.swallows_requests && !self.health().connected =>
+                    {
+                        Undelivered::Offline
+                    }
                     other => other,
                 }
             });

@@ -48,6 +48,9 @@ impl Courier for QqCourier {
                 log::warn!("qq: a message to {} was not confirmed, and may not arrive", chat.id);
                 Ok(())
             }
+            Err(Error::Unanswered) => {
+                Err(Undelivered::Unanswered(self.lang.file_not_sent_cut_off()))
+            }
             Err(Error::Offline) => Err(Undelivered::Offline),
             Err(Error::Failed(1200, cause)) => Err(Undelivered::Failed(cause)),
             Err(Error::Failed(_, cause)) => Err(Undelivered::Refused(cause)),

@@ -36,13 +36,15 @@ pub struct Request {
     pub parameters: Value,
     pub file: Option<Contents>,
     pub deadline: Instant,
-    /// Dropped unanswered when there is no connection, or it breaks.
+    /// Dropped unanswered when there is no connection.
     pub answer: Sender<Result<Value, Error>>,
 }
 
 #[derive(Debug)]
 pub enum Error {
     Offline,
+    /// The connection broke after the action was sent.
+    Unanswered,
     /// QQ has not said whether it took the message. It may yet arrive.
     Unconfirmed,
     /// The return code and NapCat's reason.

@@ -27,6 +27,7 @@ const LIMITS: Limits = Limits {
     progress_pause: |shown| Duration::from_secs([3, 30, 60, 120, 300, 600][shown.min(5) as usize]),
     progress_gap: Duration::from_secs(10),
     attempts: 3,
+    swallows_requests: false,
 };
 /// In base64, this stays within the 50 MiB that NapCat takes in one message.
 const MAX_FILE_BYTES: u64 = 30 * 1024 * 1024;

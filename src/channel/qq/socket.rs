@@ -36,6 +36,9 @@ pub fn run(settings: &QqSettings, requests: &Requests, reader: &Reader, outbox: 
             Ok(socket) => {
                 let mut connection = Connection::new(socket, reader, outbox);
                 let Err(problem) = connection.serve(requests);
+                for request in connection.unanswered {
+                    let _ = request.answer.try_send(Err(link::Error::Unanswered));
+                }
                 // A handshake is not enough: a wrong token gets one too.
                 if connection.is_online.is_some() {
                     failures = 0;

@@ -1,12 +1,12 @@
 //! Calls to the Bot API. The token is in every URL, so no error leaves here with it.
 
-use std::io::{ErrorKind, Write};
+use std::io::{Cursor, ErrorKind, Write};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use ureq::http::Response;
 use ureq::unversioned::multipart::{Form, Part};
-use ureq::{Agent, Body, Timeout};
+use ureq::{Agent, Body, SendBody, Timeout};
 
 use crate::channel::download::Download;
 use crate::channel::outgoing::Contents;
@@ -104,7 +104,13 @@ impl Api {
         // A long poll is silent for as long as it asks to be.
         let silence = Duration::from_secs(parameters["timeout"].as_u64().unwrap_or(0));
         let request = self.post(method, silence).content_type("application/json");
-        self.read(request.send(parameters.to_string()))
+        let mut body = Cursor::new(parameters.to_string());
+        let request = request.header("content-length", body.get_ref().len());
+        match self.read(request.send(SendBody::from_reader(&mut body))) {
+            // A reset during the TLS handshake looks like any other, but nothing was sent.
+            Err(Error::Unanswered(cause)) if body.position() == 0 => Err(Error::Unreachable(cause)),
+            outcome => outcome,
+        }
     }
 
     /// Like [`Api::call`], with a file streamed as the part `field`.
@@ -171,6 +177,7 @@ impl Api {
         }
         Err(match answer["error_code"].as_u64().zip(answer["description"].as_str()) {
             Some((code, description)) => Error::Rejected(code, self.redact(description)),
+            None if status >= 500 => Error::Rejected(status.into(), format!("HTTP {status}")),
             None => Error::Unanswered(format!("HTTP {status} is no answer of the Bot API")),
         })
     }

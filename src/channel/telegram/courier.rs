@@ -52,7 +52,8 @@ impl Courier for TelegramCourier {
         outcome.map_err(|error| match error {
             Error::Unreachable(_) | Error::Rejected(401 | 404, _) => Undelivered::Offline,
             Error::Throttled(pause) => Undelivered::Throttled(pause),
-            Error::Unanswered(cause) | Error::Rejected(500.., cause) => Undelivered::Failed(cause),
+            Error::Unanswered(cause) => Undelivered::Unanswered(cause),
+            Error::Rejected(500.., cause) => Undelivered::Failed(cause),
             refusal => Undelivered::Refused(refusal.cause()),
         })
     }

@@ -32,6 +32,7 @@ const LIMITS: Limits = Limits {
     progress_pause: |_| Duration::ZERO,
     progress_gap: Duration::from_secs(3),
     attempts: 12,
+    swallows_requests: true,
 };
 const MAX_FILE_BYTES: u64 = 50 * 1024 * 1024;
 

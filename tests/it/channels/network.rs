@@ -11,6 +11,7 @@ use crate::support::{Daemon, assert_contains, assert_lacks, wait_until};
 
 on_both_channels!(
     replies_outlast_faults_and_keep_their_order,
+    an_unanswered_send_is_repeated_only_twice,
     a_wrong_token_is_logged_once,
     a_failed_attachment_is_reported,
     no_token_is_logged_at_any_level,
@@ -28,6 +29,13 @@ fn replies_outlast_faults_and_keep_their_order(service: Service) {
     }
     assert!(bot.catch_up().is_empty());
     assert!(bot.service.record(|record| record.planned_faults.is_empty()));
+}
+
+fn an_unanswered_send_is_repeated_only_twice(service: Service) {
+    let bot = Bot::start(service, &[]);
+    bot.service.fail(bot.service.send_method(), &[Fault::HangUp; 3]);
+    bot.ask("/id", "could not be delivered: 1");
+    assert_eq!(bot.calls(bot.service.send_method()).len(), 4);
 }
 
 fn a_wrong_token_is_logged_once(service: Service) {

@@ -202,3 +202,10 @@ fn text_overtakes_a_slow_file() {
     bot.expect("second-2");
     assert_eq!(bot.calls("sendDocument").len(), 1);
 }
+
+#[test]
+fn server_errors_get_more_attempts_than_lost_answers() {
+    let bot = start();
+    bot.service.fail("sendMessage", &[Fault::ServerError; 4]);
+    bot.ask("/id", "telegram:");
+}

@@ -13,6 +13,8 @@ const MAX_WORKS: usize = 32;
 /// Work that never concludes is forgotten after this long without a report.
 const WORK_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 const TRANSFER_ATTEMPTS: u32 = 3;
+/// Each may put another copy in the chat.
+const UNANSWERED_RETRIES: u32 = 2;
 
 pub struct Lane {
     pub waiting: VecDeque<Parcel>,
@@ -209,6 +211,7 @@ impl Lane {
             return;
         }
         parcel.attempts += u32::from(matches!(undelivered, Undelivered::Failed(_)));
+        parcel.unanswered += u32::from(matches!(undelivered, Undelivered::Unanswered(_)));
         let attempts = match parcel.piece {
             Piece::File { .. } | Piece::Picture { .. } => TRANSFER_ATTEMPTS,
             _ => self.limits.attempts,
@@ -218,8 +221,11 @@ impl Lane {
             Undelivered::Failed(cause) if parcel.attempts >= attempts => {
                 return self.give_up(0, parcel, &cause, lang);
             }
+            Undelivered::Unanswered(cause) if parcel.unanswered > UNANSWERED_RETRIES => {
+                return self.give_up(0, parcel, &cause, lang);
+            }
             Undelivered::Throttled(_) => {}
-            Undelivered::Failed(_) | Undelivered::Offline => {
+            Undelivered::Failed(_) | Undelivered::Unanswered(_) | Undelivered::Offline => {
                 self.failures = self.failures.saturating_add(1);
                 self.retry_at = now + backoff::pause_after(self.failures);
                 self.waiting.iter_mut().for_each(|held_up| held_up.is_paced = true);

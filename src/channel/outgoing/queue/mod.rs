@@ -38,6 +38,7 @@ pub struct Parcel {
     /// A file that no text of its own reply follows: later text need not wait for it.
     gives_way: bool,
     attempts: u32,
+    unanswered: u32,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +59,7 @@ pub enum Next {
 
 impl Parcel {
     fn new(chat: Chat, piece: Piece, kind: Kind) -> Self {
-        Self { chat, piece, kind, is_paced: false, gives_way: false, attempts: 0 }
+        Self { chat, piece, kind, is_paced: false, gives_way: false, attempts: 0, unanswered: 0 }
     }
 
     fn is_file(&self) -> bool {

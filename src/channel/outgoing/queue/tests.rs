@@ -11,6 +11,7 @@ const LIMITS: Limits = Limits {
     progress_pause: |_| Duration::ZERO,
     progress_gap: Duration::from_secs(3),
     attempts: 2,
+    swallows_requests: false,
 };
 
 /// A queue with a clock that jumps to whatever is due next.
