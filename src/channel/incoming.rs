@@ -148,7 +148,8 @@ pub enum Press {
 pub struct Upload {
     /// As the sender gave it: not safe to use as a path.
     pub name: String,
-    pub is_photo: bool,
+    /// A photo or a forwarded file, which is easily sent by mistake.
+    pub needs_confirmation: bool,
     /// Streams the contents, and fails unless all arrived. Called only for an allowed sender.
     pub fetch: Fetch,
 }

@@ -131,7 +131,7 @@ fn upload(file: &Value) -> Option<Upload> {
     let fetch = Box::new(move |into: &mut dyn std::io::Write| {
         into.write_all(&bytes).map_err(|error| error.to_string())
     });
-    Some(Upload { name: file["name"].as_str()?.to_owned(), is_photo: false, fetch })
+    Some(Upload { name: file["name"].as_str()?.to_owned(), needs_confirmation: false, fetch })
 }
 
 fn approval(fields: &Fields) -> Result<Route, Rejection> {

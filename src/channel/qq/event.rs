@@ -81,7 +81,7 @@ impl Reader {
                 let (reader, data, is_photo) = (self.clone(), data.clone(), kind == "image");
                 let fetch =
                     Box::new(move |sink: &mut dyn Write| reader.fetch(&data, is_photo, chat, sink));
-                Body::Upload(Upload { name, is_photo, fetch })
+                Body::Upload(Upload { name, needs_confirmation: is_photo, fetch })
             }
             _ => Body::Unusable(Unusable::NotText),
         }

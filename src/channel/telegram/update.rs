@@ -63,7 +63,10 @@ impl Reader {
         } else if message.get("via_bot").is_some() || message["is_from_offline"] == true {
             Body::Unusable(Unusable::Automatic)
         } else if message.get("forward_origin").is_some() {
-            Body::Unusable(Unusable::Forwarded)
+            // Forwarding is how a phone passes a file on.
+            self.upload(message).map_or(Body::Unusable(Unusable::Forwarded), |upload| {
+                Body::Upload(Upload { needs_confirmation: true, ..upload })
+            })
         } else if message.get("text").is_some() {
             let within = mention.unwrap_or(0..text.len());
             let (mut text, fidelity) = markers::restore(text, &message["entities"], within);
@@ -116,7 +119,7 @@ impl Reader {
         Some(Upload {
             name: file["file_name"].as_str().unwrap_or(unnamed).to_owned(),
             // A GIF is as easily sent by mistake.
-            is_photo: photo.is_some() || message.get("animation").is_some(),
+            needs_confirmation: photo.is_some() || message.get("animation").is_some(),
             fetch: Box::new(move |sink| api.download(&id, sink, lang)),
         })
     }

@@ -30,7 +30,7 @@ fn every_photo_of_an_album_is_asked_about() {
     bot.expect("photo");
     bot.service.send_file(OWNER, None, b"same");
     bot.expect("needs approval too");
-    bot.ask("y", "Save this photo");
+    bot.ask("y", "Save this file");
     bot.say("y");
     wait_until("both photos", || bot.read("photo.jpg") + &bot.read("photo-1.jpg") == "samesame");
 }

@@ -278,3 +278,17 @@ fn a_slash_argument_sent_as_code_gains_no_backticks() {
     bot.telegram().post(OWNER, formatted("/get __init__.py", "code", 5, 11));
     assert_eq!(&*bot.expect_file().file.unwrap().bytes, b"pass");
 }
+
+#[test]
+fn a_forwarded_file_is_saved_only_when_confirmed_and_its_caption_never_runs() {
+    let bot = start();
+    let mut fields = bot.telegram().attach(Some("site.conf"), b"passed on");
+    fields["forward_origin"] = json!({"type": "hidden_user", "date": 1, "sender_user_name": "Li"});
+    fields["caption"] = "!touch ran".into();
+    bot.telegram().post(OWNER, fields);
+    bot.expect("Save this file as site.conf?");
+    assert!(bot.calls("download").is_empty());
+    bot.ask("y", "9 B");
+    assert_eq!(bot.read("site.conf"), "passed on");
+    assert!(bot.catch_up().is_empty() && !bot.home.join("ran").exists());
+}

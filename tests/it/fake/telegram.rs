@@ -106,21 +106,23 @@ impl Telegram {
 
     /// Sends a document, or without a name a photo.
     pub fn send_file(&self, user: i64, name: Option<&str>, bytes: &[u8]) {
+        self.post(user, self.attach(name, bytes));
+    }
+
+    /// Stores a file, and returns the fields of a message that carries it.
+    pub fn attach(&self, name: Option<&str>, bytes: &[u8]) -> Value {
         let id = {
             let files = &mut self.state().files;
             files.push(bytes.to_vec());
             (files.len() - 1).to_string()
         };
         let size = |id: &str, side| json!({"file_id": id, "file_unique_id": id, "width": side, "height": side});
-        self.post(
-            user,
-            match name {
-                Some(name) => {
-                    json!({"document": {"file_id": id, "file_unique_id": id, "file_name": name}})
-                }
-                None => json!({"photo": [size("thumbnail", 90), size(&id, 1280)]}),
-            },
-        );
+        match name {
+            Some(name) => {
+                json!({"document": {"file_id": id, "file_unique_id": id, "file_name": name}})
+            }
+            None => json!({"photo": [size("thumbnail", 90), size(&id, 1280)]}),
+        }
     }
 
     /// Presses the button whose caption holds `caption`, as `message` showed it.
