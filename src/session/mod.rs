@@ -3,6 +3,7 @@
 mod outputs;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -164,6 +165,13 @@ impl Account {
             Some(other) if Some(other.number) != number => Err(LabelFlaw::Taken(other.number)),
             _ => Ok(()),
         }
+    }
+}
+
+impl CommandRecord {
+    /// From its start to a time in Unix milliseconds.
+    pub fn time_until(&self, end: u64) -> Duration {
+        Duration::from_millis(end.saturating_sub(self.id / 1000))
     }
 }
 

@@ -4,7 +4,6 @@
 //! Both move in short blocking steps and say when they want the next, so waiting holds no thread.
 
 mod clean;
-mod conversation;
 mod job;
 mod keys;
 mod marks;
@@ -17,12 +16,10 @@ mod request;
 pub mod sink;
 mod spool;
 mod status;
-mod stop;
 pub mod syntax;
 mod tmux;
 mod transcript;
 mod tty;
-mod typing;
 mod versions;
 mod watcher;
 
@@ -33,8 +30,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::clean::clean;
-pub use self::conversation::View;
-pub use self::job::{Event, Job, Standing};
+pub use self::job::{Aim, Event, Job, Manner, Refusal, Standing, View};
 pub use self::keys::Key;
 pub use self::outcome::{Note, Outcome};
 pub use self::preparation::{Preparation, Readiness};
@@ -45,7 +41,6 @@ use self::status::Status;
 pub use self::tmux::Screen;
 use self::tmux::Tmux;
 pub use self::transcript::Transcript;
-pub use self::typing::{Aim, Manner, Refusal};
 pub use self::versions::{check_bash, check_tmux};
 pub use self::watcher::{WatchId, Watcher};
 use crate::config::Secret;

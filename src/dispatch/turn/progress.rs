@@ -1,10 +1,12 @@
 //! A turn's timers: its next step, and what those who wait for it are told meanwhile.
 
+use std::fs::File;
 use std::time::{Duration, Instant};
 
 use super::results::LONG_JOB;
 use super::{Phase, Turn};
-use crate::channel::{Call, Controls, Facts, Mode, Part, Placement, Reply};
+use crate::channel::{Call, Controls, Facts, Mode, Origin, Part, Placement, Reply};
+use crate::clock;
 use crate::dispatch::Dispatcher;
 use crate::dispatch::pool::Lane;
 use crate::text::excerpt;
@@ -99,6 +101,7 @@ impl Dispatcher {
             turn.pacing.typing_at = is_thinking.then_some(now + TYPING_LASTS);
         }
         if take_due(&mut turn.pacing.progress_at) {
+            self.sync_record(&mut turn);
             self.show_progress(&mut turn, now);
         }
         if let Some(running) = turn.running_mut()
@@ -159,27 +162,26 @@ impl Dispatcher {
         self.scribe.then(move |_| {
             reply.facts.raw_output =
                 source.map(|(transcript, seen)| transcript.recent(seen, u64::MAX).into());
-            let output =
-                reply.facts.raw_output.as_deref().filter(|output| !output.trim().is_empty());
-            reply.parts.extend(
-                output.map(|output| Part::Code(excerpt::tail(output, PROGRESS_BYTES).to_owned())),
-            );
+            reply.parts.extend(reply.facts.raw_output.as_deref().and_then(latest_lines));
             for call in calls {
                 api.reply(call, reply.clone());
             }
         });
     }
 
-    fn show_progress(&mut self, turn: &mut Turn, now: Instant) {
+    /// A command that has run this long is worth naming after a power cut.
+    fn sync_record(&self, turn: &mut Turn) {
         let path = self.state.running_in(&turn.key);
-        if let Some(running) = turn.running_mut()
-            && !std::mem::replace(&mut running.is_synced, true)
+        if turn
+            .running_mut()
+            .is_some_and(|running| !std::mem::replace(&mut running.is_synced, true))
         {
-            self.run_step(
-                Lane::Errand,
-                Box::new(move || drop(std::fs::File::open(path).map(|file| file.sync_data()))),
-            );
+            let sync = move || drop(File::open(path).map(|file| file.sync_data()));
+            self.run_step(Lane::Errand, Box::new(sync));
         }
+    }
+
+    fn show_progress(&mut self, turn: &mut Turn, now: Instant) {
         if !turn.audience.address.is_chat() {
             return;
         }
@@ -199,26 +201,20 @@ impl Dispatcher {
             self.scribe.then(move |_| {
                 let output = source
                     .map(|(transcript, seen)| transcript.recent(seen, 8 * PROGRESS_BYTES as u64));
-                let output = output.as_deref().filter(|output| !output.trim().is_empty());
-                reply
-                    .parts
-                    .extend(output.map(|output| {
-                        Part::Code(excerpt::tail(output, PROGRESS_BYTES).to_owned())
-                    }));
-                outlets.send(crate::channel::Origin::from(audience).into(), reply);
+                reply.parts.extend(output.as_deref().and_then(latest_lines));
+                outlets.send(Origin::from(audience).into(), reply);
             });
         }
     }
 
     fn progress_reply(&self, turn: &Turn) -> Reply {
         let (lang, heading) = (self.lang, self.heading(turn));
-        let elapsed =
-            lang.duration(turn.running().and_then(|running| running.record.as_ref()).map_or_else(
-                || turn.pacing.since.elapsed(),
-                |record| {
-                    crate::clock::since_epoch().saturating_sub(Duration::from_micros(record.id))
-                },
-            ));
+        let record = turn.running().and_then(|running| running.record.as_ref());
+        let elapsed = match record {
+            Some(record) => record.time_until(clock::unix_milliseconds()),
+            None => turn.pacing.since.elapsed(),
+        };
+        let elapsed = lang.duration(elapsed);
         let state = match &turn.phase {
             Phase::Running(running) if running.is_stopping => lang.stopping(&heading),
             Phase::Running(_) => lang.still_running(&heading, &elapsed),
@@ -234,4 +230,9 @@ impl Dispatcher {
         self.append_steps(turn, &mut reply);
         reply.with(Part::Text(state))
     }
+}
+
+fn latest_lines(output: &str) -> Option<Part> {
+    (!output.trim().is_empty())
+        .then(|| Part::Code(excerpt::tail(output, PROGRESS_BYTES).to_owned()))
 }

@@ -15,10 +15,6 @@ use crate::text::excerpt;
 /// From here on, a result says which command it belongs to and how long that took.
 pub const LONG_JOB: Duration = Duration::from_secs(3);
 
-fn duration(record: &CommandRecord, outcome: &Outcome) -> Duration {
-    Duration::from_millis(outcome.ended_at.saturating_sub(record.id / 1000))
-}
-
 impl Dispatcher {
     pub fn on_ended(&mut self, mut turn: Turn, outcome: Outcome, unanswered: Option<Reading>) {
         let Phase::Running(running) = std::mem::replace(&mut turn.phase, Phase::Working) else {
@@ -42,7 +38,7 @@ impl Dispatcher {
                 if let Some(model) = &mut turn.model {
                     model.command_was_stopped = is_stopping;
                 }
-                self.conclude(turn, Some(duration(&record, &outcome)), outcome);
+                self.conclude(turn, Some(record.time_until(outcome.ended_at)), outcome);
             }
         }
     }
@@ -60,7 +56,8 @@ impl Dispatcher {
             self.scribe
                 .then(move |desk| scribe::report(&desk.state.outputs(), desk.outputs.add(&stored)));
         }
-        let duration_ms = outcome.ran().then(|| duration(record, outcome).as_millis() as u64);
+        let duration_ms =
+            outcome.ran().then(|| record.time_until(outcome.ended_at).as_millis() as u64);
         self.scribe.audit(Entry {
             exit_code: outcome.exit_code,
             duration_ms,

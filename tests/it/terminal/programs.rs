@@ -210,9 +210,12 @@ fn a_late_password_is_kept_from_the_model() {
 #[test]
 fn lines_for_a_nested_shell_pass_the_guard() {
     let daemon = Daemon::start(&[]);
-    for shell in
-        ["bash --norc", "dash", "exec dash", "PS1='li@far:~$ ' script -qc 'bash --norc' /dev/null"]
-    {
+    for shell in [
+        "bash --norc",
+        "dash",
+        "exec dash",
+        "SHELL=/bin/sh PS1='li@far:~$ ' script -qc 'bash --norc' /dev/null",
+    ] {
         let doomed = daemon.write("doomed/file", "");
         converse(&daemon, &format!("!{shell}"), "");
         converse(&daemon, "!echo $((6*7))", "42");

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
-use super::Shell;
-use super::process::Process;
+use crate::shell::Shell;
+use crate::shell::process::Process;
 
 const GRACE: Duration = Duration::from_secs(2);
 /// To a program that reads keys, Ctrl-C is just a key: there is little point in waiting.

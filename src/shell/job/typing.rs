@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::conversation::{Conversation, Echo};
-use super::program::{self, Family};
-use super::reading::{Look, Reading};
-use super::tty::Tty;
-use super::{Condition, Job, Key, request};
 use crate::guard::{Cleared, Prompt};
+use crate::shell::program::{self, Family};
+use crate::shell::reading::{Look, Reading};
+use crate::shell::tty::Tty;
+use crate::shell::{Condition, Job, Key, request};
 
 /// The kernel silently cuts a longer line for a program that reads whole lines.
 const MAX_LINE_BYTES: usize = 4095;
@@ -67,8 +67,10 @@ impl Job {
         let screen = self.shell.screen(false).map_err(Refusal::Failed)?;
         let reading = look.reading(Some(&screen)).map(|(reading, _)| reading);
         let is_password = reading == Some(Reading::Password);
-        let addressee_left =
-            self.conversation.addressee.is_some_and(|pid| super::Process::find(pid).is_none());
+        let addressee_left = self
+            .conversation
+            .addressee
+            .is_some_and(|pid| crate::shell::Process::find(pid).is_none());
         let reader_left = reading.is_none() && !self.conversation.takes_input();
         if is_reply && (addressee_left || reader_left || (self.asks_for_password() && !is_password))
         {

@@ -1,32 +1,35 @@
 //! Follows one command from its hand-over to its end.
 
+mod conversation;
+mod ending;
+mod hand_over;
+mod stop;
+mod typing;
+
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::conversation::{Conversation, View};
-use super::process::Process;
-use super::program::Family;
-use super::reading::{Look, QUIET_AT_PROMPT, Reading};
+use self::conversation::Conversation;
+pub use self::conversation::View;
+use self::stop::Stop;
+pub use self::typing::{Aim, Manner, Refusal};
+use super::reading::Reading;
 use super::status::Status;
-use super::stop::{self, Stop};
-use super::tty::Tty;
-use super::{Condition, Note, Outcome, RC_FILE, Shell, Transcript, quoted, request, syntax};
-use crate::clock;
+use super::{Condition, Note, Outcome, Shell, Transcript, request};
 use crate::guard::Cleared;
 
-const HAND_OVER_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long marks that are on their way through tmux are waited for.
 const MARK_DELAY: Duration = Duration::from_millis(600);
 const LOST_MARK_AFTER: Duration = Duration::from_secs(5);
 const BRISK: Duration = Duration::from_millis(50);
 
 pub struct Job {
-    pub(super) shell: Shell,
-    pub(super) id: u64,
+    shell: Shell,
+    id: u64,
     /// Where the command was judged, and has to start.
-    pub(super) folder: PathBuf,
-    pub(super) transcript: Transcript,
-    pub(super) conversation: Conversation,
+    folder: PathBuf,
+    transcript: Transcript,
+    conversation: Conversation,
     command: String,
     stage: Stage,
     stop: Option<Stop>,
@@ -214,80 +217,6 @@ impl Job {
         })
     }
 
-    fn hand_over(&mut self, process: &Process, status: &Status) -> Result<(), Outcome> {
-        let folder = self.shell.folder.clone();
-        let not_run = |cause: Option<String>| Outcome::without_output(Note::NotRun(cause));
-        match self.stage {
-            Stage::Unsent => {
-                if !status.at_prompt
-                    || process.working_folder().is_some_and(|folder| folder != self.folder)
-                {
-                    return Err(Outcome::without_output(Note::Moved));
-                }
-                request::offer(&folder, self.id, &self.command)
-                    .map_err(|error| not_run(Some(error.to_string())))?;
-                self.stage = Stage::Offered(Instant::now(), status.prompts);
-                if let Err(error) = self.shell.type_bytes(request::KEY) {
-                    request::withdraw(&folder);
-                    return Err(not_run(Some(error.to_string())));
-                }
-            }
-            Stage::Offered(..) | Stage::Withdrawn(_) if request::was_taken(&folder, self.id) => {
-                self.stage = Stage::Taken
-            }
-            Stage::Offered(since, _)
-                if since.elapsed() >= HAND_OVER_TIMEOUT || !self.has_seen_shell =>
-            {
-                self.withdraw();
-                if self.has_seen_shell && status.at_prompt {
-                    // The key is no longer bound, as after `set +o emacs`.
-                    self.notes = vec![Note::NotRun(None), Note::Replaced];
-                    return Err(self.end_and_restart(None));
-                }
-            }
-            // Someone attached got there first, and the key went astray.
-            Stage::Offered(since, prompts)
-                if status.at_prompt && status.prompts > prompts && since.elapsed() > MARK_DELAY =>
-            {
-                self.stage = Stage::Offered(Instant::now(), status.prompts);
-                let _ = self.shell.type_bytes(request::KEY);
-            }
-            Stage::Withdrawn(since) if since.elapsed() > MARK_DELAY => return Err(not_run(None)),
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn withdraw(&mut self) {
-        request::withdraw(&self.shell.folder);
-        self.stage = Stage::Withdrawn(Instant::now());
-    }
-
-    /// After `exec bash` the new shell is given the hooks, and its first prompt ends the command.
-    fn restore_hooks(&mut self, look: &Look) -> bool {
-        if self.notes.contains(&Note::Reloaded) {
-            return self.conversation.quiet_for() < LOST_MARK_AFTER;
-        }
-        let program = &look.program;
-        let is_new_bash = program.process.pid == look.shell.pid
-            && program.name == "bash"
-            && program.family == Family::Shell
-            && !look.modes.by_line;
-        if !is_new_bash || look.shell.has_hooks {
-            return false;
-        }
-        if self.conversation.quiet_for() >= QUIET_AT_PROMPT * 2 {
-            let length = self.transcript.length();
-            let last_lines = self.transcript.raw(length.saturating_sub(4096)..length);
-            self.output_end =
-                length - last_lines.iter().rev().take_while(|&&byte| byte != b'\n').count() as u64;
-            self.note(Note::Reloaded);
-            let line = format!(" . {} {}\r", quoted(&self.shell.folder.join(RC_FILE)), self.id);
-            let _ = self.shell.type_bytes(line.as_bytes());
-        }
-        true
-    }
-
     fn is_over(&self, status: &Status) -> bool {
         match self.stage {
             Stage::Foreign => status.at_prompt,
@@ -302,73 +231,6 @@ impl Job {
     fn note(&mut self, note: Note) {
         if !self.notes.contains(&note) {
             self.notes.push(note);
-        }
-    }
-
-    fn end_at_prompt(&mut self, process: &Process, status: &Status) -> Outcome {
-        let is_own = !matches!(self.stage, Stage::Foreign);
-        if is_own && !status.command.started && !self.notes.contains(&Note::Interrupted) {
-            if status.command.incomplete {
-                return Outcome::without_output(Note::Incomplete);
-            }
-            return syntax::late_flaw(&self.command).into();
-        }
-        if self.conversation.may_have_painted()
-            && let Some(mut tty) = Tty::of(process)
-            && self
-                .shell
-                .screen(false)
-                .is_ok_and(|screen| screen.alternate || !screen.cursor_visible)
-        {
-            tty.leave_full_screen();
-        }
-        Outcome {
-            folder: process.working_folder(),
-            ended_at: status.command.ended_at,
-            ..self.outcome(status.command.exit_code.filter(|_| is_own))
-        }
-    }
-
-    fn end_with_shell(&mut self) -> Outcome {
-        let command = Status::read(&self.shell.folder)
-            .map(|status| status.command)
-            .filter(|command| command.id == self.id);
-        let Some(command) = command.filter(|command| command.exit_code.is_some()) else {
-            self.notes = vec![Note::Lost];
-            return self.end_and_restart(None);
-        };
-        if !command.exited {
-            // It ended well, and the shell went later. The next command will say so.
-            return Outcome { ended_at: command.ended_at, ..self.outcome(command.exit_code) };
-        }
-        self.note(Note::Exited);
-        let outcome = self.end_and_restart(command.exit_code);
-        // An interactive bash announces its exit; the command did not print that.
-        let output = outcome.output.strip_suffix("exit\n").unwrap_or(&outcome.output).into();
-        Outcome { output, ended_at: command.ended_at, ..outcome }
-    }
-
-    fn end_and_restart(&mut self, exit_code: Option<i32>) -> Outcome {
-        let outcome = self.outcome(exit_code);
-        // After a reboot the shell waits for the next command, which says that it is new.
-        if self.has_seen_shell
-            && let Err(error) = self.shell.start(&self.folder)
-        {
-            log::warn!("{}: cannot start a new shell: {error}", self.shell.name());
-        }
-        outcome
-    }
-
-    fn outcome(&mut self, exit_code: Option<i32>) -> Outcome {
-        self.conversation.remove_echo();
-        let end = self.output_end.min(self.transcript.length());
-        Outcome {
-            output: self.transcript.text(0..end).into(),
-            unseen: self.conversation.has_been_shown.then(|| self.conversation.unseen(end)),
-            exit_code,
-            folder: None,
-            ended_at: clock::unix_milliseconds(),
-            notes: std::mem::take(&mut self.notes),
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::process::Process;
-use super::reading::{Look, QUIET_AT_PROMPT, Reading};
-use super::tmux::Screen;
-use super::{Shell, Transcript, request};
+use crate::shell::process::Process;
+use crate::shell::reading::{Look, QUIET_AT_PROMPT, Reading};
+use crate::shell::tmux::Screen;
+use crate::shell::{Shell, Transcript, request};
 
 const LOOK_BYTES: u64 = 4096;
 /// How long to wait for any reaction to input.
