@@ -107,6 +107,7 @@ impl Look {
             Family::Relay if screen.alternate => shown.unwrap_or(Prompt::Unchecked),
             Family::Relay => shown.unwrap_or(Prompt::RemoteShell),
             Family::Other if is_full_screen => Prompt::Unchecked,
+            Family::Other if self.modes.relayed => shown.unwrap_or(Prompt::RemoteShell),
             // What such a program leaves unread goes to the shell behind it.
             Family::Other if self.program.is_in_nested_shell(&self.shell) => Prompt::LocalShell,
             Family::Other => shown.unwrap_or(Prompt::Unchecked),

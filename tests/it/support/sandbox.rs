@@ -107,8 +107,16 @@ impl Sandbox {
 
 impl Drop for Sandbox {
     fn drop(&mut self) {
-        if self.state.join("tmux.sock").exists() {
-            self.tmux(&["kill-server"]);
+        if !self.state.join("tmux.sock").exists() {
+            return;
+        }
+        let shells = self.tmux(&["list-panes", "-aF", "#{pane_pid}"]).stdout;
+        self.tmux(&["kill-server"]);
+        // A shell writes its history as it goes, which would bring the removed folder back.
+        let is_alive =
+            |pid| fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|line| !line.is_empty());
+        for _ in (0..200).take_while(|_| shells.lines().any(is_alive)) {
+            std::thread::sleep(std::time::Duration::from_millis(5));
         }
     }
 }
