@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::bot::{Bot, COLLEAGUE, OWNER, Service};
+use super::bot::{Bot, COLLEAGUE, OWNER, Service, WAIT_FOR_GO};
 use crate::fake::chat::Fault;
 use crate::fake::proxy::Proxy;
 use crate::fake::telegram::{TOKEN, Telegram};
@@ -208,4 +208,22 @@ fn server_errors_get_more_attempts_than_lost_answers() {
     let bot = start();
     bot.service.fail("sendMessage", &[Fault::ServerError; 4]);
     bot.ask("/id", "telegram:");
+}
+
+#[test]
+fn a_handshake_that_is_cut_costs_a_reply_no_attempt() {
+    let (authority, folder) = (Authority::generate(), Sandbox::new(&[]));
+    let roots = folder.write("roots.pem", &authority.pem);
+    let bot = Bot::start(
+        Service::Telegram(Telegram::start(Some(&authority))),
+        &[("SSL_CERT_FILE", roots.to_str().unwrap())],
+    );
+    bot.say(&format!("!{WAIT_FOR_GO}; echo $((6*7))nd"));
+    bot.expect_button("Stop");
+    // The long poll keeps its connection, so the channel still counts as working.
+    bot.telegram().state().connections_to_cut = 4;
+    bot.service.fail("sendMessage", &[Fault::HangUp; 2]);
+    bot.write("go", "");
+    bot.expect("42nd");
+    assert_eq!(bot.telegram().state().connections_to_cut, 0);
 }

@@ -37,6 +37,8 @@ pub struct State {
     pub updates: VecDeque<Value>,
     pub last_update_id: i64,
     pub has_webhook: bool,
+    /// So many of the next connections are closed before their first byte is read.
+    pub connections_to_cut: usize,
     /// Confirmations are lost, as if the bot had died before making them.
     pub ignores_offsets: bool,
     /// The ids of the users' messages that the bot deleted.
@@ -56,6 +58,9 @@ impl Telegram {
         let (shared, tls) = (Arc::<Shared>::default(), tls.cloned());
         let (server, scheme) = (shared.clone(), if tls.is_some() { "https" } else { "http" });
         let listener = Listener::start(move |stream| {
+            if server.state.lock().unwrap().cuts_connection() {
+                return;
+            }
             let answer = |request| server.answer(&request);
             let _ = match &tls {
                 Some(authority) => http::serve(authority.accept(stream), &answer),
@@ -154,6 +159,12 @@ pub fn chat(id: i64) -> Value {
 }
 
 impl State {
+    fn cuts_connection(&mut self) -> bool {
+        let left = self.connections_to_cut.checked_sub(1);
+        self.connections_to_cut = left.unwrap_or(0);
+        left.is_some()
+    }
+
     fn next_message_id(&mut self, chat_id: i64) -> i64 {
         self.message_chats.push(chat_id);
         self.message_chats.len() as i64
