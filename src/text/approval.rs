@@ -25,7 +25,7 @@ sentences! {
     approve_model_command() { "⚠️ 模型想执行这条命令，同意吗？", "⚠️ The model wants to run this. Allow it?" }
     approve_input(program: &str) { "⚠️ 确定要把这些内容输入到 {program} 吗？", "⚠️ Type this into {program}?" }
     approve_watch(interval: &str) { "⚠️ 要每 {interval}执行一次这条命令吗？", "⚠️ Run this every {interval}?" }
-    approve_photo(name: &str) { "要把这个文件保存为 {name} 吗？", "Save this file as {name}?" }
+    approve_upload(name: &str) { "要把这个文件保存为 {name} 吗？", "Save this file as {name}?" }
     approval_place(host: &str, session: &str) { "主机：{host}\n会话：{session}", "Host: {host}\nSession: {session}" }
     approval_folder(folder: &str) { "目录：{folder}", "Folder: {folder}" }
     answer_in_group() { "在群里回复时请 @我。", "In a group, mention me in your answer." }
@@ -48,7 +48,7 @@ sentences! {
     denied(what: &str) { "已取消，没有执行：{what}", "Denied, not run: {what}" }
     expired(what: &str) { "确认已超时，没有执行：{what}", "The approval expired, not run: {what}" }
     withdrawn(what: &str) { "已撤回确认请求，没有执行：{what}", "Approval withdrawn, not run: {what}" }
-    the_photo() { "保存文件", "saving the file" }
+    the_upload() { "保存文件", "saving the file" }
 }
 
 impl Lang {

@@ -72,7 +72,7 @@ impl Dispatcher {
                 sent,
                 content: Content::Approved(held.approve(), manner, aim),
             }),
-            (Subject::Photo(upload), _) => self.save_upload(sent, upload, folder),
+            (Subject::Upload(upload), _) => self.save_upload(sent, upload, folder),
             (Subject::Command(_), None) => self.tell(&sent, self.lang.nothing_pending()),
         }
         self.show_next_approval(&user);

@@ -43,7 +43,7 @@ pub enum Subject {
     Command(Held),
     Input(Held, Manner, Box<Aim>),
     Watch(Held, Duration),
-    Photo(Upload),
+    Upload(Upload),
 }
 
 impl Approval {
@@ -65,7 +65,7 @@ impl Approval {
             Subject::Command(held) | Subject::Input(held, ..) | Subject::Watch(held, _) => {
                 Some(held)
             }
-            Subject::Photo(_) => None,
+            Subject::Upload(_) => None,
         }
     }
 }
@@ -200,7 +200,7 @@ impl Dispatcher {
     fn refusal_text(&self, approval: &Approval, decision: Decision) -> String {
         let what = approval
             .held()
-            .map_or_else(|| self.lang.the_photo(), |held| excerpt::headline(held.text()));
+            .map_or_else(|| self.lang.the_upload(), |held| excerpt::headline(held.text()));
         match decision {
             Decision::Denied => self.lang.denied(&what),
             Decision::Expired => self.lang.expired(&what),

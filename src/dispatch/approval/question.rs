@@ -15,7 +15,7 @@ impl Dispatcher {
             Subject::Command(_) => lang.approve_command(),
             Subject::Input(_, _, aim) => lang.approve_input(&visible(&aim.program)),
             Subject::Watch(_, interval) => lang.approve_watch(&lang.duration(*interval)),
-            Subject::Photo(upload) => lang.approve_photo(&transfer::safe_name(&upload.name)),
+            Subject::Upload(upload) => lang.approve_upload(&transfer::safe_name(&upload.name)),
         };
         let (typed_before, knows_folder) = match &approval.subject {
             Subject::Input(_, _, aim) => {

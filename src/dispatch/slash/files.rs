@@ -70,7 +70,7 @@ impl Dispatcher {
 
     pub fn on_upload(&self, sent: Sent, upload: Upload) {
         self.in_folder(sent, |dispatcher, sent, folder| match upload.needs_confirmation {
-            true => dispatcher.hold(sent, None, Subject::Photo(upload), folder, None),
+            true => dispatcher.hold(sent, None, Subject::Upload(upload), folder, None),
             false => dispatcher.save_upload(sent, upload, folder),
         });
     }
