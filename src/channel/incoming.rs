@@ -15,6 +15,8 @@ pub struct Incoming {
     pub message_id: Option<i64>,
     /// Unix seconds by the service's clock. The core refuses a stale message.
     pub sent_at: Option<u64>,
+    /// The same for all messages that came in one batch.
+    pub arrived: Instant,
     pub body: Body,
 }
 

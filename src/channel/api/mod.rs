@@ -191,7 +191,8 @@ impl Api {
                     address: Address::Api(user.clone()),
                     call: Some(self.hold(request, wait)),
                 };
-                deliver(Incoming { user, origin, message_id: None, sent_at: None, body });
+                let arrived = Instant::now();
+                deliver(Incoming { user, origin, message_id: None, sent_at: None, arrived, body });
             }
         }
     }

@@ -1,6 +1,7 @@
 //! An event as an [`Incoming`]: who sent it, where, and whether it is meant for this bot.
 
 use std::io::Write;
+use std::time::Instant;
 
 use serde_json::{Value, json};
 use ureq::Agent;
@@ -55,6 +56,7 @@ impl Reader {
             origin: Address::Chat(chat).into(),
             message_id: number(&event["message_id"]),
             sent_at: Some(number(&event["time"])?.try_into().ok()?),
+            arrived: Instant::now(),
             body: self.body(content, chat),
         })
     }

@@ -37,14 +37,14 @@ struct Paste {
 impl Pastes {
     /// Takes a message, and returns those that are now ready. One that is not `addressed` to the
     /// bot counts only as the rest of a paste that was.
-    pub fn add(&mut self, mut message: Incoming, addressed: bool, now: Instant) -> Vec<Incoming> {
+    pub fn add(&mut self, mut message: Incoming, addressed: bool) -> Vec<Incoming> {
         let mut ready = Vec::new();
-        let may_be_late_part = self.follows_long_part(&message, now);
+        let may_be_late_part = self.follows_long_part(&message);
         let held = self.held.iter().position(|Paste { message: first, .. }| {
             first.user == message.user && first.origin.address == message.origin.address
         });
         if let Some(index) = held {
-            if self.held[index].extend(&message, now) {
+            if self.held[index].extend(&message) {
                 return ready;
             }
             ready.push(self.held.remove(index).message);
@@ -56,8 +56,9 @@ impl Pastes {
                 if self.held.len() == MAX_PASTES {
                     ready.push(self.held.remove(0).message);
                 }
-                let (separator, last_dated) = (separator_after(text), message.sent_at);
-                self.held.push(Paste { message, separator, last_dated, last_arrived: now });
+                let (separator, last_dated, last_arrived) =
+                    (separator_after(text), message.sent_at, message.arrived);
+                self.held.push(Paste { message, separator, last_dated, last_arrived });
             }
             Body::Text(text, fidelity) if may_be_late_part && text.contains('\n') => {
                 *fidelity = Fidelity::Pasted;
@@ -69,15 +70,15 @@ impl Pastes {
     }
 
     /// Whether its sender has just sent a long part. Notes it if it is one itself.
-    fn follows_long_part(&mut self, message: &Incoming, now: Instant) -> bool {
-        self.recent.retain(|(_, arrived)| now < *arrived + LATE_PART);
+    fn follows_long_part(&mut self, message: &Incoming) -> bool {
+        self.recent.retain(|(_, arrived)| message.arrived < *arrived + LATE_PART);
         let follows = self.recent.iter().any(|(user, _)| *user == message.user);
         if matches!(&message.body, Body::Text(text, _) if utf16_length(text) >= SHORTEST_PART) {
             self.recent.retain(|(user, _)| *user != message.user);
             if self.recent.len() == MAX_RECENT {
                 self.recent.remove(0);
             }
-            self.recent.push((message.user.clone(), now));
+            self.recent.push((message.user.clone(), message.arrived));
         }
         follows
     }
@@ -94,7 +95,7 @@ impl Pastes {
 }
 
 impl Paste {
-    fn extend(&mut self, next: &Incoming, now: Instant) -> bool {
+    fn extend(&mut self, next: &Incoming) -> bool {
         let Body::Text(part, _) = &next.body else { return false };
         if part.split_whitespace().next().and_then(command_name).is_some() {
             return false;
@@ -109,7 +110,7 @@ impl Paste {
             body => *body = Body::Unusable(Unusable::TooLong),
         }
         (self.separator, self.last_dated, self.last_arrived) =
-            (separator_after(part), next.sent_at, now);
+            (separator_after(part), next.sent_at, next.arrived);
         true
     }
 }

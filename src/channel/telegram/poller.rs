@@ -144,19 +144,19 @@ impl Poller {
 
     fn take(&mut self, reader: &Reader, update: &Value, arrived: Instant) {
         let message = match update.get("callback_query") {
-            Some(query) => self.acknowledge(query).map(|press| (press, true)),
-            None => reader.message(update),
+            Some(query) => self.acknowledge(query, arrived).map(|press| (press, true)),
+            None => reader.message(update, arrived),
         };
         if let Some((message, is_addressed)) = message {
-            self.pastes.add(message, is_addressed, arrived).into_iter().for_each(&*self.deliver);
+            self.pastes.add(message, is_addressed).into_iter().for_each(&*self.deliver);
         }
     }
 
     /// Ends the client's spinner, whatever comes of the press.
-    fn acknowledge(&self, query: &Value) -> Option<Incoming> {
+    fn acknowledge(&self, query: &Value, arrived: Instant) -> Option<Incoming> {
         let chat = update::chat(&query["message"])?;
         self.outbox.send_urgently(chat, Piece::Acknowledge(query["id"].as_str()?.to_owned()));
-        update::press(query)
+        update::press(query, arrived)
     }
 
     fn register_menu(&mut self) {

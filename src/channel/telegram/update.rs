@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde_json::Value;
 
@@ -37,7 +38,7 @@ pub struct Reader {
 
 impl Reader {
     /// The message in an update, and whether it is meant for this bot.
-    pub fn message(&self, update: &Value) -> Option<(Incoming, bool)> {
+    pub fn message(&self, update: &Value, arrived: Instant) -> Option<(Incoming, bool)> {
         let message = update.get("message").or(update.get("edited_message"))?;
         if message.get("sender_chat").is_some() {
             return None;
@@ -89,6 +90,7 @@ impl Reader {
             origin: Address::Chat(chat).into(),
             message_id: message["message_id"].as_i64(),
             sent_at: Some(message["edit_date"].as_u64().or(message["date"].as_u64())?),
+            arrived,
             body,
         };
         Some((incoming, is_addressed))
@@ -126,12 +128,13 @@ impl Reader {
 }
 
 /// The press in a callback query. Its message may be a stub with only a chat and an id.
-pub fn press(query: &Value) -> Option<Incoming> {
+pub fn press(query: &Value, arrived: Instant) -> Option<Incoming> {
     Some(Incoming {
         user: sender(&query["from"])?,
         origin: Address::Chat(chat(&query["message"])?).into(),
         message_id: query["message"]["message_id"].as_i64(),
         sent_at: None,
+        arrived,
         body: Body::Press(buttons::press(query["data"].as_str()?)?),
     })
 }

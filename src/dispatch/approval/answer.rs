@@ -7,7 +7,6 @@ use crate::dispatch::Dispatcher;
 use crate::dispatch::intake::routing::Sent;
 use crate::dispatch::turn::input::{Content, Input};
 use crate::session::SessionKey;
-use crate::user::UserId;
 
 impl Dispatcher {
     pub fn bare_answer_is_for_approval(&self, key: &SessionKey) -> bool {
@@ -29,16 +28,17 @@ impl Dispatcher {
             .for_each(|approval| approval.has_rival = true);
     }
 
-    /// A yes typed meanwhile was meant for an earlier question.
-    fn question_is_unsent(&self, user: &UserId) -> bool {
-        self.shown_approval(user).is_some_and(|approval| {
-            self.outlets.chats.iter().any(|(_, channel)| channel.is_unsent(&approval.id))
+    /// A yes that was typed before the question went out was meant for an earlier one.
+    fn precedes_question(&self, sent: &Sent) -> bool {
+        self.shown_approval(&sent.key.user).is_some_and(|approval| {
+            approval.posted.get().is_none_or(|&posted| sent.arrived < posted)
+                || self.outlets.chats.iter().any(|(_, channel)| channel.is_unsent(&approval.id))
         })
     }
 
     pub fn on_answer(&mut self, sent: Sent, id: Option<&str>, approved: bool) {
         let is_typed_yes = approved && id.is_none() && sent.origin.address.is_chat();
-        if is_typed_yes && self.question_is_unsent(&sent.key.user) {
+        if is_typed_yes && self.precedes_question(&sent) {
             return self.tell(&sent, self.lang.question_on_its_way());
         }
         let user = sent.key.user.clone();

@@ -4,6 +4,7 @@ mod answer;
 mod question;
 
 use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use crate::agent::Abort;
@@ -35,6 +36,8 @@ pub struct Approval {
     stakes: Option<Stakes>,
     /// `None` while it waits behind another of the same user's.
     pub expires: Option<Instant>,
+    /// When the scribe passed the question on to its channel.
+    posted: Arc<OnceLock<Instant>>,
     /// A program in the session has shown a prompt since, which a bare yes or no may be meant for.
     has_rival: bool,
 }
@@ -223,6 +226,8 @@ impl Dispatcher {
         let question = self.question(&self.approvals[index]);
         let approval = &mut self.approvals[index];
         approval.expires = Some(Instant::now() + self.settings.approval_timeout);
+        let posted = approval.posted.clone();
+        self.scribe.then(move |_| _ = posted.set(Instant::now()));
         let (key, audience, token) =
             (approval.key.clone(), approval.audience.take(), approval.blocked_turn());
         match token.and_then(|token| self.take_turn(&key, token)) {
@@ -253,6 +258,7 @@ fn new_approval(
         folder,
         stakes,
         expires: None,
+        posted: Arc::default(),
         has_rival: false,
     }
 }

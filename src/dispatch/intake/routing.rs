@@ -1,5 +1,7 @@
 //! Decides who sent a message, what it is, and where it goes.
 
+use std::time::Instant;
+
 use super::message::{Message, Slash};
 use crate::channel::{Body, Fidelity, Incoming, MAX_MESSAGE_BYTES, Origin, Press, Reply, Unusable};
 use crate::clock;
@@ -16,6 +18,7 @@ pub struct Sent {
     pub key: SessionKey,
     pub origin: Origin,
     pub message_id: Option<i64>,
+    pub arrived: Instant,
     pub fidelity: Fidelity,
     pub is_press: bool,
 }
@@ -34,12 +37,13 @@ impl Dispatcher {
             }
             (false, false) => return,
         }
-        let Incoming { user, origin, message_id, sent_at, body } = incoming;
+        let Incoming { user, origin, message_id, sent_at, arrived, body } = incoming;
         let Some(key) = self.current_session(&user, &origin) else { return };
         let mut sent = Sent {
             key,
             origin,
             message_id,
+            arrived,
             fidelity: Fidelity::Literal,
             is_press: matches!(body, Body::Press(_)),
         };

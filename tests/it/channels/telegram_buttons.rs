@@ -54,6 +54,22 @@ fn an_old_button_does_not_answer_a_later_question() {
 }
 
 #[test]
+fn a_doubled_yes_does_not_answer_the_next_question() {
+    let bot = start();
+    let telegram = bot.telegram();
+    telegram.send_file(OWNER, None, b"first");
+    bot.expect_button("Approve");
+    telegram.send_file(OWNER, None, b"second");
+    bot.expect("needs approval too");
+    telegram
+        .push("message", &["y", "y"].map(|text| telegram.compose(OWNER, json!({"text": text}))));
+    bot.expect("That yes did not count");
+    bot.ask("n", "Denied");
+    wait_until("the first photo", || bot.read("photo.jpg") == "first");
+    assert_eq!(bot.read("photo-1.jpg"), "");
+}
+
+#[test]
 fn in_a_group_only_the_asker_can_use_the_buttons() {
     let bot = start();
     let text = format!("@{BOT_NAME} !echo ran | tee -a out");
