@@ -124,9 +124,12 @@ impl Shell {
         self.host.tmux.attach(&self.name)
     }
 
-    /// Where the program in front is working, if the shell runs.
+    /// Where the program in front is working, once the shell has reached its first prompt.
     pub fn working_folder(&self) -> Option<PathBuf> {
-        let Condition::Alive(process, status) = self.condition() else { return None };
+        let Condition::Alive(process, status @ Status { prompts: 1.., .. }) = self.condition()
+        else {
+            return None;
+        };
         let in_front = Some(process.foreground()).filter(|_| status.is_running());
         let nested = in_front.filter(|program| {
             program::Program::of(program.clone()).family == program::Family::Shell

@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 use base64::prelude::*;
 use serde_json::json;
 
-use crate::support::{Daemon, Sandbox, assert_contains};
+use crate::support::{Daemon, Sandbox, assert_contains, wait_until};
 
 fn upload(daemon: &Daemon, name: &str, contents: &str) -> String {
     daemon.message(json!({"user_id": "user", "file": {"name": name, "base64": BASE64_STANDARD.encode(contents)}})).reply
@@ -80,4 +80,18 @@ fn an_upload_stays_in_the_folder_and_replaces_nothing() {
 
     daemon.say("!cd");
     assert_contains(&upload(&daemon, ".env", "BUTLER_ALLOWED_USERS=*"), "Butler's own");
+}
+
+#[test]
+fn files_ignore_the_folders_that_a_starting_shell_passes_through() {
+    let daemon = Daemon::start(&[]);
+    daemon
+        .write(".bashrc", "cd ~/plugins; touch passing; until [ -e ~/go ]; do sleep 0.1; done; cd");
+    daemon.write("plugins/notes", "wrong");
+    daemon.write("notes", "right");
+    daemon.say("/list");
+    wait_until("the shell to load .bashrc", || daemon.home.join("plugins/passing").exists());
+    upload(&daemon, "new", "sent");
+    assert_eq!(daemon.read("new"), "sent");
+    assert_eq!(daemon.say("/get notes").file.unwrap()["base64"], BASE64_STANDARD.encode("right"));
 }
