@@ -14,7 +14,12 @@ pub mod support;
 mod memory;
 mod speed;
 
+use std::process::Command;
 use std::{env, fs};
+
+/// Each part has a process of its own: one that an earlier part has grown forks more slowly, which
+/// would flatter Butler against the baselines.
+const PART: &str = "FOOTPRINT_PART";
 
 const PARTS: [(&str, fn()); 9] = [
     ("size", memory::binary_size),
@@ -29,6 +34,11 @@ const PARTS: [(&str, fn()); 9] = [
 ];
 
 fn main() {
+    if let Some((_, measure)) =
+        PARTS.iter().find(|part| env::var(PART).is_ok_and(|it| it == part.0))
+    {
+        return measure();
+    }
     let chosen: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let names = PARTS.map(|(name, _)| name);
     assert!(chosen.iter().all(|name| names.contains(&name.as_str())), "the parts are {names:?}");
@@ -40,9 +50,10 @@ fn main() {
     let cores = std::thread::available_parallelism().unwrap();
     println!("{cores} cores, load {}\n", load.split(' ').next().unwrap());
     println!("| Measure | Result | Goal | Beside it |\n|---|---|---|---|");
-    for (name, measure) in PARTS {
+    for name in names {
         if chosen.is_empty() || chosen.iter().any(|word| word == name) {
-            measure();
+            let part = Command::new(env::current_exe().unwrap()).env(PART, name).status();
+            assert!(part.unwrap().success(), "{name} failed");
         }
     }
 }
