@@ -70,10 +70,13 @@ TARGET ?= $(if $(wildcard $(shell rustc --print sysroot)/lib/rustlib/$(MUSL)),$(
 ARCH = $(firstword $(subst -, ,$(TARGET)))
 LINKER ?= $(if $(filter $(ARCH)-%,$(HOST)),cc,$(ARCH)-linux-$(lastword $(subst -, ,$(TARGET)))-gcc)
 DIST = butler-$(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)-$(TARGET)
+# Saves 0.26 MB, but a glibc older than 2.36 would not apply packed relocations, and crash.
+HAS_RELR = $(and $(filter $(HOST),$(TARGET)),$(shell grep -ls DT_RELR /usr/include/elf.h))
+PACK_RELOCATIONS = $(if $(HAS_RELR),-C link-arg=-zpack-relative-relocs)
 
 dist: ## Pack a static binary into dist/; takes TARGET=aarch64-unknown-linux-gnu
 	@$(if $(filter $(MUSL),$(TARGET)),$(call need,musl-gcc:musl-tools))
-	RUSTFLAGS="-C target-feature=+crt-static -C linker=$(LINKER)" \
+	RUSTFLAGS="-C target-feature=+crt-static -C linker=$(LINKER) $(PACK_RELOCATIONS)" \
 		cargo build --locked --release --target $(TARGET)
 	mkdir -p dist
 	tar -czf dist/$(DIST).tar.gz --owner=0 --group=0 --transform 's,^,$(DIST)/,' \
