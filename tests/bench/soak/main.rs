@@ -24,7 +24,7 @@ use fastrand::Rng;
 
 use self::process::Process;
 use self::rig::{REST, Services, await_ready};
-use self::support::Daemon;
+use self::support::{Daemon, wait_until};
 use self::user::{Crowd, User};
 use self::weather::Weather;
 
@@ -86,6 +86,8 @@ fn soak(messages: u64, seed: u64) {
         weather.storm(is_long);
         crowd.talk(&mut users, count);
         weather.calm();
+        // A silent socket still counts as ready, until the daemon notices.
+        wait_until("the daemon to reconnect to QQ", || !services.napcat.state().is_cut_off);
         await_ready(&daemon);
         crowd.roll_call(&mut users);
         is_long.then(|| Footprint::at_rest(&daemon))

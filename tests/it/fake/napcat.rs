@@ -38,6 +38,8 @@ pub struct State {
     pub is_logged_out: bool,
     /// Hangs up on new connections.
     pub is_down: bool,
+    /// A fault has ended or silenced the last connection, so events are lost until the next.
+    pub is_cut_off: bool,
     /// Handshakes so far.
     pub connections: usize,
     /// Files that users sent, by `file_id`.
@@ -182,6 +184,7 @@ fn serve(stream: impl Read + Write, tcp: &TcpStream, state: &Mutex<State>) -> Op
     }
     let ((events_in, events), (ringer, mut bell)) = (mpsc::channel(), UnixStream::pair().unwrap());
     state.lock().unwrap().clients.push((events_in, ringer));
+    state.lock().unwrap().is_cut_off = false;
     tcp.set_nonblocking(true).and(bell.set_nonblocking(true)).unwrap();
     send(
         &mut socket,
@@ -223,7 +226,9 @@ fn answer(
     let request: Value = serde_json::from_str(request).unwrap_or_default();
     let (action, parameters) = (request["action"].as_str().unwrap_or_default(), &request["params"]);
     let mut state = state.lock().unwrap();
-    let outcome = match state.record.admit(action, parameters) {
+    let fault = state.record.admit(action, parameters);
+    state.is_cut_off |= matches!(fault, Some(Fault::Garbage | Fault::Silence | Fault::HangUp));
+    let outcome = match fault {
         None => actions::perform(&mut state, action, parameters).inspect_err(|(_, why)| {
             state.record.rejections.push(format!("{action}: {why}"));
         }),
