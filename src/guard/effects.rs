@@ -116,13 +116,28 @@ impl Judge<'_> {
         } else if let Some(reason) = system_files::harm_of_removing(&path) {
             self.danger(reason);
         }
-        let is_exact = expand::is_exact(&path) && !(file.many && wildcard::is_pattern(&self.cwd));
-        let deletion = if self.is_elsewhere || !is_exact || file.text.is_empty() {
-            Deletion::Unknown
-        } else {
-            let slash = if file.text.ends_with('/') && path != "/" { "/" } else { "" };
-            Deletion::Path { path: path + slash, has_wildcards: file.many, recursive }
-        };
+        let deletion = self.deletion(file, path, recursive);
+        if self.has_rearranged && deletion != Deletion::Unknown {
+            self.findings.deletions.push(Deletion::Unknown);
+        }
         self.findings.deletions.push(deletion);
+    }
+
+    fn deletion(&self, file: &Arg, resolved: String, recursive: bool) -> Deletion {
+        let is_relative = !file.text.starts_with('/');
+        let is_folder_unsure = (file.many && wildcard::is_pattern(&self.cwd))
+            || (is_relative && self.may_have_left_link);
+        let path = match (paths::climbs(&file.text), is_relative) {
+            // Only the file system knows where `link/..` leads.
+            (true, true) => format!("{}/{}", self.cwd, file.text),
+            (true, false) => file.text.clone(),
+            _ if file.text.ends_with('/') && resolved != "/" => resolved + "/",
+            _ => resolved,
+        };
+        if self.is_elsewhere || is_folder_unsure || file.text.is_empty() || !expand::is_exact(&path)
+        {
+            return Deletion::Unknown;
+        }
+        Deletion::Path { path, has_wildcards: file.many, recursive }
     }
 }

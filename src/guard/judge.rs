@@ -79,8 +79,13 @@ pub struct Judge<'a> {
     pub has_listed_jobs: bool,
     /// Processes were looked up, so an unknown process id may be many.
     pub has_searched_processes: bool,
+    /// An earlier command did more than delete, so a path may hold more by now.
+    pub has_rearranged: bool,
+    /// `cd ..` goes back the way the shell came, which may have been a link.
+    pub may_have_left_link: bool,
     /// Printed lines that look like cron jobs.
     pub printed_jobs: Vec<String>,
+    changes: usize,
     depth: usize,
     fuel: usize,
 }
@@ -102,7 +107,10 @@ impl<'a> Judge<'a> {
             in_pipeline: false,
             has_listed_jobs: false,
             has_searched_processes: false,
+            has_rearranged: false,
+            may_have_left_link: false,
             printed_jobs: Vec::new(),
+            changes: 0,
             depth: 0,
             fuel: FUEL,
         }
@@ -113,6 +121,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn danger(&mut self, phrase: Phrase) {
+        self.changes += 1;
         if self.is_allowed {
             self.change();
         } else if self.findings.danger.is_none() {
@@ -121,6 +130,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn change(&mut self) {
+        self.changes += 1;
         if self.is_allowed {
             self.findings.allowed = Some(self.reason(say::OWNER_ALLOWS));
         } else if self.findings.change.is_none() {
@@ -278,7 +288,11 @@ impl<'a> Judge<'a> {
                 rules::environment(self, name, value);
             }
         }
-        self.redirected(redirects, input, &args, &mut |judge, input| judge.run(&args, input))
+        let (changes, deletions) = (self.changes, self.findings.deletions.len());
+        let output =
+            self.redirected(redirects, input, &args, &mut |judge, input| judge.run(&args, input));
+        self.has_rearranged |= self.changes > changes && self.findings.deletions.len() == deletions;
+        output
     }
 
     pub fn assign(&mut self, name: &str, value: Arg) {

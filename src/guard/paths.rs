@@ -50,6 +50,10 @@ pub fn resolve(cwd: &str, path: &str) -> String {
     format!("/{}", parts.join("/"))
 }
 
+pub fn climbs(path: &str) -> bool {
+    parts(path).any(|part| part == "..")
+}
+
 pub fn file_name(path: &str) -> &str {
     path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
 }

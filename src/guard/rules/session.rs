@@ -4,7 +4,7 @@ use super::{Family, NONE};
 use crate::guard::call::Call;
 use crate::guard::expand::{Arg, FOREIGN, UNKNOWN};
 use crate::guard::judge::{Judge, Stream};
-use crate::guard::wildcard;
+use crate::guard::{paths, wildcard};
 
 #[rustfmt::skip]
 pub const FAMILY: Family = Family {
@@ -64,6 +64,7 @@ fn change_folder(judge: &mut Judge, call: &Call) {
         "" | "-" => judge.previous_cwd.clone(),
         folder => {
             judge.previous_cwd = judge.cwd.clone();
+            judge.may_have_left_link |= paths::climbs(folder);
             judge.path(folder)
         }
     };

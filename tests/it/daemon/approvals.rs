@@ -38,6 +38,29 @@ fn the_question_shows_what_is_at_stake() {
 }
 
 #[test]
+fn the_stakes_are_never_understated() {
+    let daemon = Daemon::start(&[]);
+    for name in ["data/a", "data/b", "kept/c", "deep/data/d"] {
+        daemon.write(name, "x");
+    }
+    daemon.say("!mkdir -p deep/down far/down; ln -s deep/down link; ln -s far/down astray");
+    for (command, stakes) in [
+        ("!rm -rf kept; rm -rf data", Some("3 files, 3 B")),
+        ("!mv data old && rm -rf old", None),
+        ("!mv data kept && rm -rf kept", Some("at least 1 file, 1 B")),
+        ("!rm -rf link/../data", Some("1 file, 1 B")),
+        ("!cd link && rm -rf ../data", Some("1 file, 1 B")),
+        ("!cd astray", None),
+        ("!cd .. && rm -rf data", None),
+    ] {
+        let reply = daemon.say(command).reply;
+        let shown = reply.lines().find_map(|line| line.strip_prefix("At stake: "));
+        assert_eq!(shown, stakes, "{command}");
+        daemon.say("/deny");
+    }
+}
+
+#[test]
 fn every_way_to_answer_works_once() {
     let daemon = Daemon::start(&[]);
     for (answer, runs) in [
