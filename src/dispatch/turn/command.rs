@@ -114,6 +114,10 @@ impl Dispatcher {
     }
 
     fn on_judged(&mut self, mut turn: Turn, judged: Judged) {
+        // `/stop` has dropped the command, and the turn now ends what occupied the terminal.
+        if !matches!(turn.phase, Phase::Preparing { .. }) {
+            return self.park(turn);
+        }
         match judged {
             Judged::NotYet { preparation, candidate, occupied } => {
                 // Just after a command the prompt is only moments away.
