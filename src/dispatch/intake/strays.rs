@@ -58,7 +58,10 @@ impl Dispatcher {
     /// A password prompt has just shown, and someone who knew it would come may have typed ahead.
     pub fn drop_early_passwords(&self, turn: &mut Turn) {
         turn.queue.retain(|Queued { sent, work, .. }| {
-            let is_password = matches!(work, Work::Prose(text) if looks_like_password(text));
+            let is_password = match work {
+                Work::Prose(text) => looks_like_password(text),
+                Work::Raw(rest) => looks_like_password(&format!("!{}", rest.trim_end())),
+            };
             if is_password {
                 self.drop_password(sent);
             }

@@ -258,7 +258,9 @@ fn a_password_that_would_miss_its_prompt_is_dropped() {
     let daemon = Daemon::start(&[]);
     daemon.begin(&format!("!{UNTIL_GO}; read -sp 'Password: ' word"));
     daemon.begin("Early4word");
+    daemon.begin("!Early4word");
     daemon.write("go", "");
+    daemon.later_reply("looked like a password");
     daemon.later_reply("looked like a password");
     daemon.later_reply("🔒");
     daemon.say("/new");
