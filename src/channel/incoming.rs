@@ -79,6 +79,15 @@ impl Address {
         matches!(self, Address::Chat(chat) if chat.is_group)
     }
 
+    /// Whether `other` is a group whose members cannot read what is written here.
+    pub fn is_hidden_from(&self, other: &Address) -> bool {
+        let group = |address: &Address| match address {
+            Address::Chat(chat) if chat.is_group => Some((chat.channel, chat.id)),
+            _ => None,
+        };
+        other.is_group() && group(self) != group(other)
+    }
+
     pub fn channel(&self) -> Channel {
         match self {
             Address::Chat(chat) => chat.channel,

@@ -6,6 +6,7 @@ use super::Dispatcher;
 use crate::channel::api::{self, Api};
 use crate::channel::{Address, Call, Chat, ChatChannel, Origin, Reply};
 use crate::session::SessionKey;
+use crate::text::excerpt;
 use crate::user::Channel;
 
 pub struct Outlets {
@@ -29,7 +30,8 @@ impl From<Origin> for Audience {
 impl Audience {
     pub fn join(&mut self, origin: Origin) {
         // A chat keeps hearing about its command when someone answers for it over HTTP.
-        if origin.address.is_chat() || !self.address.is_chat() {
+        let takes_over = origin.address.is_chat() || !self.address.is_chat();
+        if takes_over && !self.address.is_hidden_from(&origin.address) {
             self.address = origin.address;
         }
         self.calls.extend(origin.call);
@@ -80,6 +82,15 @@ impl Dispatcher {
         if self.access.admits_at(&key.user, &audience.address) || !audience.calls.is_empty() {
             reply.facts.session_id = Some(key.name());
             self.send(audience, reply);
+        }
+    }
+
+    /// How work that belongs to `home` is named to a reader who has not asked to see it.
+    pub(super) fn mention(&self, subject: &str, home: &Address, reader: &Address) -> String {
+        if home.is_hidden_from(reader) {
+            self.lang.work_from_elsewhere()
+        } else {
+            excerpt::headline(subject)
         }
     }
 

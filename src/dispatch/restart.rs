@@ -103,20 +103,19 @@ impl Dispatcher {
             let address = recent_chat
                 .map(|(chat, _)| Address::Chat(chat))
                 .or_else(|| own.first().map(|record| record.address.clone()));
+            let Some(address) = address else { continue };
+            let private = own.iter().find(|record| record.address.is_hidden_from(&address));
+            let address = private.map_or(address, |record| record.address.clone());
             let mut text = self.lang.back_online(&host::name());
             if !own.is_empty() {
                 text = format!("{text}\n{}", self.lang.cut_off());
                 text.extend(own.iter().map(|record| {
-                    format!("\n• #{} {}", record.session.number, excerpt::headline(&record.command))
+                    let command = self.mention(&record.command, &record.address, &address);
+                    format!("\n• #{} {command}", record.session.number)
                 }));
             }
-            if let Some(address) = address {
-                self.send_in(
-                    &known.account.key(known.account.current),
-                    Origin::from(address),
-                    Reply::text(text),
-                );
-            }
+            let key = known.account.key(known.account.current);
+            self.send_in(&key, Origin::from(address), Reply::text(text));
         }
     }
 

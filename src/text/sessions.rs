@@ -32,6 +32,7 @@ sentences! {
         "会话正忙，排队已满 {limit} 条，这条消息没有执行。正在运行：{ahead}",
         "The session is busy and {limit} messages are queued, so this one was not taken. Running: {ahead}",
     }
+    work_from_elsewhere() { "别处发来的任务", "something sent from another chat" }
     dropped(list: &str) { "排队的消息已丢弃，没有执行：{list}", "Dropped from the queue, not run:{list}" }
     leaving(subject: &str) { "Butler 正在退出，已放弃：{subject}", "Butler is shutting down, and gave up on: {subject}" }
     leaving_it_running(subject: &str) {

@@ -132,9 +132,10 @@ impl Dispatcher {
                     sent.origin.call.map_or(turn.started + TELL_QUEUED_AFTER, |call| call.deadline);
                 turn.queue.push_back(Queued { sent, work, tell_at: Some(tell_at) });
             }
-            Some(turn) => {
-                let text = self.lang.queue_full(&excerpt::headline(&turn.subject), MAX_QUEUED);
-                self.tell(&sent, text);
+            Some(_) => {
+                let Turn { subject, audience, .. } = &self.turns[&sent.key];
+                let ahead = self.mention(subject, &audience.address, &sent.origin.address);
+                self.tell(&sent, self.lang.queue_full(&ahead, MAX_QUEUED));
             }
         }
     }
@@ -201,8 +202,11 @@ impl Dispatcher {
     pub fn drop_queue(&self, turn: &mut Turn) -> Option<String> {
         let mut list = String::new();
         for Queued { sent, work, .. } in turn.queue.drain(..) {
-            list += &format!("\n• {}", work.headline());
-            if sent.origin.call.is_some() {
+            let is_private = sent.origin.address.is_hidden_from(&turn.audience.address);
+            if !is_private {
+                list += &format!("\n• {}", work.headline());
+            }
+            if is_private || sent.origin.call.is_some() {
                 self.tell(&sent, self.lang.dropped(&format!(" {}", work.headline())));
             }
         }

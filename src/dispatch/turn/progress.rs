@@ -128,9 +128,10 @@ impl Dispatcher {
 
     fn tell_queued(&self, turn: &mut Turn, now: Instant) {
         self.store_queue_state(turn);
-        let ahead = excerpt::headline(&turn.subject);
         for (index, queued) in turn.queue.iter_mut().enumerate() {
             if queued.tell_at.take_if(|at| *at <= now).is_some() {
+                let reader = &queued.sent.origin.address;
+                let ahead = self.mention(&turn.subject, &turn.audience.address, reader);
                 let mut reply = Reply::text(self.lang.queued(&ahead, index + 1));
                 (reply.facts.mode, reply.facts.running) = (queued.work.mode(), true);
                 self.send_in(&turn.key, queued.sent.origin.clone(), reply);

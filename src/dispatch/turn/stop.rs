@@ -27,6 +27,9 @@ impl Dispatcher {
         let Some(mut turn) = self.turns.remove(&sent.key) else {
             return self.tell(&sent, self.lang.nothing_running());
         };
+        if turn.audience.address.is_hidden_from(&sent.origin.address) {
+            sent.origin.address = turn.audience.address.clone();
+        }
         if let Some(dropped) = self.drop_queue(&mut turn) {
             self.send(sent.origin.ahead_of_reply(), Reply::text(dropped));
         }

@@ -5,7 +5,8 @@ use serde_json::json;
 use super::bot::{Bot, OWNER, Service, TELEGRAM_GROUP};
 use crate::fake::chat::Fault;
 use crate::fake::telegram::{BOT_NAME, chat};
-use crate::support::wait_until;
+use crate::support::{assert_lacks, wait_until};
+use crate::terminal::restarts::reboot;
 
 fn say_in_group(bot: &Bot, text: &str) {
     bot.telegram()
@@ -21,6 +22,31 @@ fn a_group_neither_takes_passwords_nor_reaches_a_private_program() {
     say_in_group(&bot, "anyone here?");
     bot.expect("nothing was typed");
     assert_eq!(bot.ask("private", "7 private").chat, OWNER);
+}
+
+#[test]
+fn a_private_command_is_neither_named_nor_answered_in_a_group() {
+    let mut bot = Bot::start(Service::telegram(), &[]);
+    let start = |bot: &Bot, mark: &str| {
+        bot.say(&format!("!echo secret | tee {mark}; sleep 600"));
+        wait_until("the command", || !bot.read(mark).is_empty());
+    };
+    start(&bot, "first");
+    bot.say("!echo queued secret");
+    say_in_group(&bot, "!pwd");
+    assert_eq!(bot.expect("sent from another chat").chat, TELEGRAM_GROUP);
+    say_in_group(&bot, "/stop");
+    assert_eq!(bot.expect("Dropped from the queue").chat, OWNER);
+    assert_eq!(bot.ask("!echo $((6 * 7))00", "4200").chat, OWNER);
+
+    start(&bot, "second");
+    say_in_group(&bot, "/id");
+    bot.expect(&format!("telegram:{OWNER}"));
+    reboot(&mut bot.daemon);
+    assert_eq!(bot.expect("back online").chat, OWNER);
+    for shown in bot.shown().iter().filter(|shown| shown.chat == TELEGRAM_GROUP) {
+        assert_lacks(&shown.text, "secret");
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ mod exact;
 mod long_jobs;
 mod mishaps;
 mod programs;
-mod restarts;
+pub mod restarts;
 
 /// Blocks a command until the test writes the file `go`.
 pub const UNTIL_GO: &str = "until [ -e ~/go ]; do sleep 0.05; done";
