@@ -1,4 +1,4 @@
-//! The state folder: what lies where in it, and the lock that admits one daemon.
+//! The state folder: where the core keeps its files, and the lock that admits one daemon.
 
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io;
@@ -63,6 +63,12 @@ impl StateDir {
     pub fn has_daemon(&self) -> bool {
         File::open(self.0.join("lock"))
             .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// The files that hold what the daemon must not forget. Outputs are left out.
+    pub fn kept_files(&self) -> impl Iterator<Item = PathBuf> {
+        let folders = [self.0.clone(), self.users(), self.histories(), self.running()];
+        folders.into_iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path())
     }
 
     pub fn api_token(&self) -> PathBuf {

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 /// The format of every stored file. Raising it takes a migration and a new fixture.
 pub const VERSION: u32 = 1;
+/// Starts the extension of a file that was set aside.
+const DAMAGED: &str = "damaged-";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,24 +31,16 @@ struct Versioned<T> {
 
 /// Reads a stored value. A missing file is `None`; so is a damaged one, once it is set aside.
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
-    #[derive(Deserialize)]
-    struct VersionOnly {
-        version: u32,
-    }
     let unreadable = |error| Error::Unreadable(path.to_owned(), error);
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         read => read.map_err(unreadable)?,
     };
-    if let Ok(VersionOnly { version }) = serde_json::from_slice(&bytes)
-        && version > VERSION
-    {
-        return Err(Error::Newer(path.to_owned(), version));
-    }
+    check_version(path, &bytes)?;
     match serde_json::from_slice::<Versioned<T>>(&bytes) {
         Ok(stored) => Ok(Some(stored.data)),
         Err(damage) => {
-            let suffix = format!("damaged-{}", crate::clock::since_epoch().as_millis());
+            let suffix = format!("{DAMAGED}{}", crate::clock::unix_milliseconds());
             let aside = path.with_added_extension(suffix);
             fs::rename(path, &aside).map_err(unreadable)?;
             log::error!(
@@ -55,6 +49,32 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
             );
             Ok(None)
         }
+    }
+}
+
+/// Whether the file is a damaged one that [`load`] set aside. Fails as `load` would, and moves nothing.
+pub fn inspect(path: &Path) -> Result<bool, Error> {
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    if extension == "json" {
+        match fs::read(path) {
+            Ok(bytes) => check_version(path, &bytes)?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => return Err(Error::Unreadable(path.to_owned(), error)),
+        }
+    }
+    Ok(extension.starts_with(DAMAGED))
+}
+
+fn check_version(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    #[derive(Deserialize)]
+    struct VersionOnly {
+        version: u32,
+    }
+    match serde_json::from_slice(bytes) {
+        Ok(VersionOnly { version }) if version > VERSION => {
+            Err(Error::Newer(path.to_owned(), version))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -71,10 +91,7 @@ pub fn load_all<T: DeserializeOwned>(folder: &Path) -> Result<Vec<T>, Error> {
 
 /// Replaces the file whole, and returns once the new contents would survive a power cut.
 pub fn save<T: Serialize>(path: &Path, data: &T) -> io::Result<()> {
-    replace(path, |file| {
-        write_versioned(file, data)?;
-        file.sync_data()
-    })
+    replace_durably(path, |file| write_versioned(file, data))
 }
 
 /// Like [`save`] without waiting for the disk: whole after any crash of the daemon, but a power
@@ -85,10 +102,7 @@ pub fn save_unsynced<T: Serialize>(path: &Path, data: &T) -> io::Result<()> {
 
 /// Like [`save`], for a private file that is not JSON.
 pub fn save_text(path: &Path, text: &str) -> io::Result<()> {
-    replace(path, |mut file| {
-        file.write_all(text.as_bytes())?;
-        file.sync_data()
-    })
+    replace_durably(path, |mut file| file.write_all(text.as_bytes()))
 }
 
 /// Options that open a file for writing, and create it readable by its owner only.
@@ -102,6 +116,12 @@ fn write_versioned<T: Serialize>(file: &File, data: &T) -> io::Result<()> {
     let mut writer = BufWriter::new(file);
     serde_json::to_writer(&mut writer, &Versioned { version: VERSION, data })?;
     writer.flush()
+}
+
+fn replace_durably(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+    replace(path, |file| fill(file).and_then(|()| file.sync_data()))?;
+    // The new name is part of the folder, and would otherwise be lost to a `reboot -f`.
+    path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }
 
 fn replace(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {

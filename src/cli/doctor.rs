@@ -3,7 +3,7 @@
 use std::fs;
 use std::net::TcpListener;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use rustix::fs::Access;
@@ -13,10 +13,11 @@ use super::{Arguments, Outcome, Subcommand, print_line};
 use crate::agent::Model;
 use crate::channel::{qq, telegram};
 use crate::config::{ModelSettings, Provider, Settings};
-use crate::host;
+use crate::session::OUTPUT_BUDGET_BYTES;
 use crate::shell::{self, quoted};
 use crate::state_dir::StateDir;
 use crate::text::{Lang, byte_size};
+use crate::{host, store};
 
 pub const SUBCOMMAND: Subcommand = Subcommand {
     name: "doctor",
@@ -27,9 +28,6 @@ pub const SUBCOMMAND: Subcommand = Subcommand {
     max_words: 0,
     run,
 };
-
-/// Room for the stored output at its limit.
-const NEEDED_BYTES: u64 = 64 << 20;
 
 enum Finding {
     Fine(String),
@@ -80,6 +78,9 @@ fn examine(arguments: &Arguments, report: &mut dyn FnMut(&str, Finding)) {
         report("settings", Finding::Note(warning.clone()));
     }
     report("state folder", state_folder(&settings.state_dir));
+    for finding in StateDir::new(&settings.state_dir).kept_files().filter_map(stored_file) {
+        report("stored state", finding);
+    }
     if let Some(telegram) = &settings.telegram {
         report("telegram", telegram::check(telegram).into());
     }
@@ -126,12 +127,23 @@ fn state_folder(folder: &Path) -> Finding {
         ));
     }
     match rustix::fs::statvfs(nearest).map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize)) {
-        Ok(free) if free < NEEDED_BYTES => Finding::Note(format!(
+        Ok(free) if free < OUTPUT_BUDGET_BYTES => Finding::Note(format!(
             "its disk has only {} free; stored output can take {}",
             byte_size(free),
-            byte_size(NEEDED_BYTES)
+            byte_size(OUTPUT_BUDGET_BYTES)
         )),
         _ => Finding::Fine(folder.display().to_string()),
+    }
+}
+
+fn stored_file(path: PathBuf) -> Option<Finding> {
+    match store::inspect(&path) {
+        Ok(false) => None,
+        Ok(true) => Some(Finding::Note(format!(
+            "{} was damaged, and Butler went on without it\nRestore what it held by hand, then delete it.",
+            quoted(&path)
+        ))),
+        Err(error) => Some(Finding::Broken(error.to_string())),
     }
 }
 
@@ -143,8 +155,14 @@ fn model(settings: &ModelSettings) -> Finding {
 }
 
 fn daemon(settings: &Settings) -> Finding {
-    if Client::connect(settings).is_ok() {
-        return Finding::Fine("running".into());
+    if let Ok(client) = Client::connect(settings) {
+        return match client.get("/api/pairings") {
+            Ok(_) => Finding::Fine("running".into()),
+            Err(error) => Finding::Broken(format!(
+                "running, but it refuses these settings' token: {error}\n\
+                 Restart it, or set the BUTLER_API_TOKEN that it was started with."
+            )),
+        };
     }
     match TcpListener::bind(settings.api_address) {
         Ok(_) => Finding::Note(

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::outputs::{Outputs, StoredOutput};
+pub use self::outputs::{BUDGET_BYTES as OUTPUT_BUDGET_BYTES, Outputs, StoredOutput};
 use crate::channel::{Address, Chat};
 use crate::guard::{Author, Verdict};
 use crate::user::UserId;

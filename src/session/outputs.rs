@@ -13,7 +13,7 @@ use crate::guard::Author;
 use crate::store;
 use crate::user::UserId;
 
-const BUDGET_BYTES: u64 = 64 * 1024 * 1024;
+pub const BUDGET_BYTES: u64 = 64 * 1024 * 1024;
 /// What a small output counts as, which bounds the number of files and the index in memory.
 const MIN_COST: u64 = 16 * 1024;
 

@@ -56,6 +56,7 @@ fn a_damaged_file_is_set_aside_and_its_shells_are_kept() {
     assert_eq!(daemon.say("!echo $kept").output(), "yes\n");
     assert_eq!(daemon.files_holding("da-precious").matches(".json.damaged-").count(), 4);
     assert_eq!(daemon.log().matches("is damaged").count(), 4);
+    assert_eq!(daemon.run(&["doctor"], "").stdout.matches("was damaged").count(), 4);
 }
 
 #[test]
@@ -67,6 +68,7 @@ fn state_from_a_newer_version_is_refused_untouched() {
         let refused = sandbox.run(&["serve"], "");
         assert_eq!(refused.code, Some(1));
         assert_contains(&refused.stderr, "newer Butler");
+        assert_contains(&sandbox.run(&["doctor"], "").stdout, "newer Butler");
         assert_eq!(fs::read_to_string(path).unwrap(), NEWER);
     }
 }

@@ -85,6 +85,14 @@ fn old_programs_a_taken_port_and_an_unusable_folder_are_all_reported() {
 }
 
 #[test]
+fn a_token_that_the_daemon_refuses_is_a_failure() {
+    let daemon = Daemon::start(&[]);
+    let finished = daemon.butler(&["doctor"]).env("BUTLER_API_TOKEN", "another").output().unwrap();
+    assert_eq!(finished.status.code(), Some(1));
+    assert_contains(&String::from_utf8_lossy(&finished.stdout), "refuses these settings' token");
+}
+
+#[test]
 fn a_bad_setting_is_given_with_its_line() {
     let sandbox = Sandbox::new(&[]);
     sandbox.write(".env", "\nBUTLER_MAX_STEPS=many\n");
