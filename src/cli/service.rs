@@ -70,6 +70,7 @@ fn run(arguments: &Arguments) -> Outcome {
         (false, false) => Scope::usual(),
     };
     let source = Source::read(arguments.env_file())?;
+    source.check_is_own()?;
     if arguments.has("print") {
         print_line(unit(source.file.as_deref(), scope)?.trim_end())?;
     } else {

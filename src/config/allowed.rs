@@ -51,6 +51,14 @@ impl Allowed {
         }
         Ok(allowed)
     }
+
+    /// Entries such as `@alice` and `tg:42`, which were meant for a chat but are only API ids.
+    pub fn misnamed(&self) -> impl Iterator<Item = &str> {
+        self.users.iter().map(UserId::as_str).filter(|id| {
+            let prefix = id.split_once([':', '：']).map(|(prefix, _)| prefix);
+            id.starts_with('@') || prefix.is_some_and(|prefix| chat_channel(prefix).is_none())
+        })
+    }
 }
 
 pub fn chat_channel(name: &str) -> Option<Channel> {

@@ -84,6 +84,7 @@ impl Settings {
 
     pub fn resolve(source: &Source) -> Result<Self, Error> {
         let mut warnings = source.unknown_names();
+        warnings.extend(source.check_is_own().err().map(|error| error.to_string()));
         let channels = enabled_channels(source, &mut warnings)?;
         let is_on = |channel| channels.contains(&channel);
         let qq = if is_on(Channel::Qq) { QqSettings::resolve(source)? } else { None };
@@ -93,6 +94,12 @@ impl Settings {
                 "BUTLER_ALLOWED_USERS=* gives a shell to everyone who can message the bot".into(),
             );
         }
+        warnings.extend(allowed.misnamed().map(|id| {
+            format!(
+                "BUTLER_ALLOWED_USERS: {id} admits nobody in a chat; \
+                 use the id that the bot gives for /id, such as telegram:42"
+            )
+        }));
         let (api_address, api_token) = api(source)?;
         let mut secrets: Vec<_> =
             CREDENTIALS.iter().filter_map(|name| source.given(name)).map(Secret::new).collect();

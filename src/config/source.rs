@@ -24,16 +24,19 @@ enum Origin {
 #[derive(Clone)]
 pub struct Source {
     pub file: Option<PathBuf>,
+    /// The file was found, not named, and sets only what Butler does not know.
+    is_foreign: bool,
     values: BTreeMap<String, Value>,
 }
 
 impl Source {
     /// The environment laid over `file`, or over the first of the usual files that exists.
     pub fn read(file: Option<&Path>) -> Result<Self, Error> {
+        let is_named = file.is_some();
         let file = file
             .map(Path::to_owned)
             .or_else(|| usual_files().into_iter().find(|path| path.is_file()));
-        let mut source = Self { file: None, values: BTreeMap::new() };
+        let mut source = Self { file: None, is_foreign: false, values: BTreeMap::new() };
         if let Some(path) = file {
             let path = std::path::absolute(&path).unwrap_or(path);
             let text = fs::read_to_string(&path)
@@ -47,6 +50,10 @@ impl Source {
                     Value { text: assignment.value, origin: Origin::Line(assignment.line) },
                 );
             }
+            source.is_foreign = !is_named
+                && path.ends_with(".env")
+                && !source.values.is_empty()
+                && !source.values.keys().any(|name| is_for_butler(name));
             source.file = Some(path);
         }
         for (name, text) in env::vars_os() {
@@ -55,6 +62,16 @@ impl Source {
             source.values.insert(name.to_string_lossy().into_owned(), value);
         }
         Ok(source)
+    }
+
+    /// Fails if the file is probably the `.env` of whatever program lives in this folder.
+    pub fn check_is_own(&self) -> Result<(), Error> {
+        let Some(file) = self.file.as_ref().filter(|_| self.is_foreign) else { return Ok(()) };
+        Err(Error(format!(
+            "{} has no Butler setting, so it may be another program's; \
+             run this from another folder, or name the file with --env-file",
+            file.display()
+        )))
     }
 
     /// Overrides one value with what the owner has just entered.
@@ -127,11 +144,7 @@ impl Source {
 
     /// A warning for each `BUTLER_*` name that is no setting, and each setting in lower case.
     pub fn unknown_names(&self) -> Vec<String> {
-        let is_unknown = |name: &&String| {
-            let upper = name.to_ascii_uppercase();
-            table::find(name).is_none()
-                && (upper.starts_with("BUTLER_") || table::find(&upper).is_some())
-        };
+        let is_unknown = |name: &&String| table::find(name).is_none() && is_for_butler(name);
         let warn = |name: &String| {
             format!("{name} ({}) is not a setting, and is ignored", self.place(name))
         };
@@ -148,6 +161,11 @@ impl Source {
             (_, None) => "unset".into(),
         }
     }
+}
+
+fn is_for_butler(name: &str) -> bool {
+    let upper = name.to_ascii_uppercase();
+    upper.starts_with("BUTLER_") || table::find(&upper).is_some()
 }
 
 pub fn home() -> PathBuf {

@@ -22,8 +22,14 @@ pub struct Draft {
 impl Draft {
     /// The file that the daemon would read, or a new one that is found from any folder.
     pub fn open(named: Option<&Path>) -> Result<Self, Failure> {
-        let usual = || config::usual_files().into_iter().find(|path| path.is_file());
-        let path = named.map(Path::to_owned).or_else(usual).unwrap_or_else(config::home_file);
+        let path = match named {
+            Some(path) => path.to_owned(),
+            None => {
+                let usual = Source::read(None)?;
+                usual.check_is_own()?;
+                usual.file.unwrap_or_else(config::home_file)
+            }
+        };
         // Through any link, so that saving replaces the file and not the link.
         let existing = fs::canonicalize(&path).ok();
         let readable = existing.as_deref().unwrap_or(Path::new("/dev/null"));

@@ -93,6 +93,29 @@ fn a_token_that_the_daemon_refuses_is_a_failure() {
 }
 
 #[test]
+fn the_settings_of_another_program_are_not_taken_for_butler_s() {
+    let sandbox = Sandbox::new(&[]);
+    sandbox.write(".env", "DATABASE_URL=postgres://db\n");
+    assert_contains(&failures(&sandbox).1, "may be another program's");
+    for command in [&["init"][..], &["service", "install", "--print"]] {
+        let refused = sandbox.run(command, "en\nnone\nskip\n");
+        assert_eq!(refused.code, Some(1));
+        assert_contains(&refused.stderr, "may be another program's");
+    }
+    assert_eq!(sandbox.read(".env"), "DATABASE_URL=postgres://db\n");
+    assert_eq!(sandbox.run(&["init", "--env-file", ".env"], "en\nnone\nskip\n").code, Some(0));
+}
+
+#[test]
+fn an_allowed_name_that_no_chat_user_has_is_pointed_out() {
+    let sandbox = Sandbox::new(&[("BUTLER_ALLOWED_USERS", "@alice, tg:42, telegram:7, local")]);
+    let (_, report) = failures(&sandbox);
+    assert_eq!(report.matches("admits nobody").count(), 2, "{report}");
+    assert_contains(&report, "@alice admits nobody");
+    assert_contains(&report, "tg:42 admits nobody");
+}
+
+#[test]
 fn a_bad_setting_is_given_with_its_line() {
     let sandbox = Sandbox::new(&[]);
     sandbox.write(".env", "\nBUTLER_MAX_STEPS=many\n");
