@@ -4,6 +4,7 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
+use std::time::Duration;
 
 use log::LevelFilter;
 use rustix::termios::{self, LocalModes, OptionalActions};
@@ -12,14 +13,15 @@ use serde_json::Value;
 use super::client::{Client, LONGEST_WAIT, print_reply};
 use super::serve::Daemon;
 use super::{Arguments, Failure, Outcome, Subcommand};
+use crate::config::Settings;
 use crate::logging;
-use crate::text::Lang;
 
 pub const SUBCOMMAND: Subcommand = Subcommand {
     name: "chat",
     usage: "[--user ID]",
     help: "Chat with the daemon here, running one if there is none\n\
-           Each line is a message; a command that ends in \\ goes on in the next. Ctrl-D leaves.\n\
+           Each line is a message; a command that ends in \\ goes on in the next.\n\
+           Ctrl-D or Ctrl-C leaves, and commands run on; /stop interrupts one.\n\
            From a pipe, it waits for the last results before it exits.",
     options: &["user="],
     max_words: 0,
@@ -28,6 +30,7 @@ pub const SUBCOMMAND: Subcommand = Subcommand {
 
 /// After this a command is reported as still running, and the prompt returns for `/stop`.
 const SHORT_WAIT: u64 = 3;
+const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 
 /// A terminal cuts a line at this length without a word.
 const TERMINAL_LINE_BYTES: usize = 4095;
@@ -41,15 +44,16 @@ static IS_INTERACTIVE: AtomicBool = AtomicBool::new(false);
 struct Chat {
     client: Client,
     user: String,
-    lang: Lang,
+    settings: Settings,
     is_terminal: bool,
 }
 
 fn run(arguments: &Arguments) -> Outcome {
     let settings = arguments.settings()?;
-    let (user, lang) = (arguments.value("user").unwrap_or("local").to_owned(), settings.lang);
-    let chat = move |client| {
-        Chat { client, user, lang, is_terminal: io::stdin().is_terminal() }.converse()
+    let user = arguments.value("user").unwrap_or("local").to_owned();
+    let chat = {
+        let (settings, is_terminal) = (settings.clone(), io::stdin().is_terminal());
+        move |client| Chat { client, user, settings, is_terminal }.converse()
     };
     let result = match Client::connect(&settings) {
         Ok(client) => chat(client).map_err(|failure| failure.to_string()),
@@ -77,7 +81,7 @@ fn run(arguments: &Arguments) -> Outcome {
 impl Chat {
     fn converse(&self) -> Result<(), Failure> {
         if self.is_terminal {
-            super::print_line(&self.lang.chat_greeting())?;
+            super::print_line(&self.settings.lang.chat_greeting())?;
         }
         self.print_later_replies(0)?;
         if self.is_terminal {
@@ -137,8 +141,14 @@ impl Chat {
     }
 
     /// Prints results and alerts as they come, above a fresh prompt.
-    fn listen(&self) {
-        while let Ok(mut later) = self.later_replies(LONGEST_WAIT) {
+    fn listen(mut self) {
+        loop {
+            let Ok(mut later) = self.later_replies(LONGEST_WAIT) else {
+                // The daemon may be restarting, and will then report what ran meanwhile.
+                thread::sleep(RECONNECT_PAUSE);
+                self.client = Client::connect(&self.settings).unwrap_or(self.client);
+                continue;
+            };
             for reply in later["replies"].take().as_array().into_iter().flatten() {
                 let _ = write!(io::stdout(), "\r").and_then(|()| self.show(reply));
                 self.prompt();
@@ -165,7 +175,7 @@ impl Chat {
             hide_typing(
                 reply["reply"]
                     .as_str()
-                    .is_some_and(|text| text.ends_with(&self.lang.asks_password())),
+                    .is_some_and(|text| text.ends_with(&self.settings.lang.asks_password())),
             );
         }
         print_reply(reply)

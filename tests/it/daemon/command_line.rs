@@ -1,6 +1,7 @@
 use serde_json::Value;
 
-use crate::support::{Daemon, Sandbox, assert_contains};
+use crate::support::{Daemon, Sandbox, Terminal, assert_contains};
+use crate::terminal::UNTIL_GO;
 
 #[test]
 fn every_subcommand_has_help_and_mistakes_exit_with_2() {
@@ -42,6 +43,18 @@ fn chat_runs_its_own_daemon_and_waits_for_late_results() {
     }
     let daemon = Daemon::start_in(sandbox);
     assert_eq!(daemon.run(&["chat"], "!echo $kept\r\n").stdout, "yes\n");
+}
+
+#[test]
+fn chat_on_a_terminal_hears_a_result_from_the_next_daemon() {
+    let mut daemon = Daemon::start(&[]);
+    let command = format!("!{UNTIL_GO}; echo late-$((6*7))");
+    let terminal = Terminal::open(&daemon, "chat");
+    terminal.answer(">", &[&command, "Enter"]);
+    terminal.shows("Still running");
+    daemon.restart();
+    daemon.write("go", "");
+    Terminal::of(&daemon).shows("late-42");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::fake::model::{self, FakeModel, Wire, say};
 use crate::fake::napcat::{self, NapCat};
 use crate::fake::telegram::{self, BOT_NAME, Telegram};
 use crate::support::{
-    Daemon, Finished, Sandbox, assert_contains, assert_lacks, wait_for, wait_until,
+    Daemon, Finished, Sandbox, Terminal, assert_contains, assert_lacks, wait_until,
 };
 
 fn init(sandbox: &Sandbox, answers: &[&str]) -> Finished {
@@ -99,39 +99,11 @@ fn input_that_ends_early_or_a_file_that_cannot_be_read_changes_nothing() {
     }
 }
 
-/// `butler init` in a terminal, followed by `stty`.
-struct Terminal<'a>(&'a Sandbox);
-
-impl<'a> Terminal<'a> {
-    fn open(sandbox: &'a Sandbox) -> Self {
-        // The sandbox ends the server whose socket is in this folder.
-        std::fs::create_dir(&sandbox.state).unwrap();
-        let script = "\"$0\" init; stty -a; read _";
-        let program = ["sh", "-c", script, env!("CARGO_BIN_EXE_butler")];
-        let started =
-            sandbox.tmux(&[&["new", "-d", "-x200", "-y80", "-sinit"], &program[..]].concat());
-        assert_eq!(started.code, Some(0), "{started:?}");
-        Self(sandbox)
-    }
-
-    #[track_caller]
-    fn shows(&self, text: &str) -> String {
-        let screen = || self.0.tmux(&["capture-pane", "-p", "-t=init:"]).stdout;
-        wait_for(text, || Some(screen()).filter(|screen| screen.contains(text)))
-    }
-
-    #[track_caller]
-    fn answer(&self, question: &str, keys: &[&str]) {
-        self.shows(question);
-        self.0.tmux(&[&["send-keys", "-t=init:"], keys].concat());
-    }
-}
-
 #[test]
 fn on_a_terminal_the_token_is_hidden_and_the_code_pairs() {
     let telegram = Telegram::start(None);
     let sandbox = sandbox_for(&telegram);
-    let terminal = Terminal::open(&sandbox);
+    let terminal = Terminal::open(&sandbox, "init");
     terminal.answer("Language", &["Enter"]);
     terminal.answer("Which chat channel?", &["Enter"]);
     terminal.answer("TELEGRAM_BOT_TOKEN:", &[telegram::TOKEN, "Enter"]);
@@ -152,7 +124,7 @@ fn on_a_terminal_the_token_is_hidden_and_the_code_pairs() {
 #[test]
 fn ctrl_c_at_a_secret_turns_the_echo_back_on() {
     let sandbox = Sandbox::new(&[]);
-    let terminal = Terminal::open(&sandbox);
+    let terminal = Terminal::open(&sandbox, "init");
     terminal.answer("Language", &["Enter"]);
     terminal.answer("Which chat channel?", &["Enter"]);
     terminal.answer("TELEGRAM_BOT_TOKEN:", &["half", "C-c"]);

@@ -2,11 +2,13 @@
 
 mod daemon;
 mod sandbox;
+mod terminal;
 
 use std::time::{Duration, Instant};
 
 pub use daemon::{Daemon, Reply};
 pub use sandbox::{Finished, Sandbox};
+pub use terminal::Terminal;
 
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
