@@ -122,7 +122,7 @@ impl Dispatcher {
                     Ok(Event::Incoming(incoming)) => self.on_incoming(incoming),
                     Ok(Event::Query(call, query)) => self.on_query(call, query),
                     Ok(Event::Mark(id)) => self.on_mark(id),
-                    Ok(Event::Shutdown) | Err(_) => return self.shut_down(),
+                    Ok(Event::Shutdown) | Err(_) => return self.shut_down(events),
                 },
                 recv(timer) -> _ => {}
             }

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+use crossbeam_channel::Receiver;
+
 use super::Dispatcher;
 use super::schedule::Watches;
 use super::turn::Turn;
 use super::turn::running::Running;
 use crate::agent::Abort;
-use crate::channel::{Address, Origin, Part, Reply};
+use crate::channel::{Address, Incoming, Origin, Part, Reply};
 use crate::guard::Author;
 use crate::session::{Account, CommandRecord};
 use crate::shell::{Event, Job, Note};
@@ -120,7 +122,7 @@ impl Dispatcher {
     }
 
     /// Commands run on, and the next daemon reports them. Whatever else was under way is given up.
-    pub(super) fn shut_down(mut self) {
+    pub(super) fn shut_down(mut self, events: &Receiver<super::Event>) {
         let deadline = Instant::now() + FLUSH_TIME;
         for (key, mut turn) in std::mem::take(&mut self.turns) {
             self.abort_model(&mut turn, Abort::Stopped);
@@ -137,15 +139,26 @@ impl Dispatcher {
                 self.send_in(&key, turn.audience, reply);
             }
         }
-        let (written, flushed) = crossbeam_channel::bounded(1);
-        self.scribe.then(move |_| drop(written));
-        let _: Result<(), _> = flushed.recv_deadline(deadline);
-        // The gate needs a moment to pass the last responses on.
-        std::thread::sleep(Duration::from_millis(20));
-        while self.outlets.chats.iter().any(|(_, chat)| chat.has_backlog())
-            && Instant::now() < deadline
-        {
+        loop {
+            events.try_iter().for_each(|event| self.turn_away(event));
+            let (written, flushed) = crossbeam_channel::bounded(1);
+            self.scribe.then(move |_| drop(written));
+            let _: Result<(), _> = flushed.recv_deadline(deadline);
+            // The gate needs a moment to pass the last responses on.
             std::thread::sleep(Duration::from_millis(20));
+            let has_backlog = self.outlets.chats.iter().any(|(_, chat)| chat.has_backlog());
+            if (events.is_empty() && !has_backlog) || Instant::now() >= deadline {
+                return;
+            }
+        }
+    }
+
+    /// A channel delivers a message once, so the next daemon will not see this one.
+    fn turn_away(&self, event: super::Event) {
+        if let super::Event::Incoming(Incoming { user, origin, .. }) = event
+            && self.access.admits_at(&user, &origin.address)
+        {
+            self.send(origin, Reply::text(self.lang.leaving_unread()));
         }
     }
 }

@@ -35,6 +35,10 @@ sentences! {
     work_from_elsewhere() { "别处发来的任务", "something sent from another chat" }
     dropped(list: &str) { "排队的消息已丢弃，没有执行：{list}", "Dropped from the queue, not run:{list}" }
     leaving(subject: &str) { "Butler 正在退出，已放弃：{subject}", "Butler is shutting down, and gave up on: {subject}" }
+    leaving_unread() {
+        "Butler 正在退出，这条消息没有执行，请稍后重新发送。",
+        "Butler is shutting down, and did not run this message. Send it again later.",
+    }
     leaving_it_running(subject: &str) {
         "Butler 正在退出。命令会继续运行，重启后告诉你结果：{subject}",
         "Butler is shutting down. The command runs on, and you get its result after the restart: {subject}",
