@@ -30,15 +30,16 @@ pub struct WireReply {
 impl From<Reply> for WireReply {
     fn from(Reply { mut parts, attachment, facts, .. }: Reply) -> Self {
         let file = |name: &str, bytes: &[u8]| json!({"name": name, "size": bytes.len(), "base64": BASE64_STANDARD.encode(bytes)});
-        let file = attachment.map(|attachment| match attachment {
+        let file = attachment.and_then(|attachment| match attachment {
             Attachment::Screenshot { png, text } => {
                 parts.push(Part::Code(text));
-                file("screen.png", &png)
+                Some(file("screen.png", &png))
             }
             Attachment::File { name, file: source, size } => {
                 let mut bytes = vec![0; size.min(MAX_FILE_BYTES) as usize];
-                let length = source.read_at(&mut bytes, 0).unwrap_or(0);
-                file(&name, &bytes[..length])
+                let read = source.read_at(&mut bytes, 0);
+                parts.extend(read.as_ref().err().map(|error| Part::Text(format!("⚠️ {error}"))));
+                read.ok().map(|length| file(&name, &bytes[..length]))
             }
         });
         Self {
