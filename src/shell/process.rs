@@ -1,6 +1,7 @@
 //! What `/proc` says about the processes on a pane's terminal.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -68,7 +69,11 @@ impl Process {
     }
 
     pub fn working_folder(&self) -> Option<PathBuf> {
-        fs::read_link(format!("/proc/{}/cwd", self.pid)).ok()
+        let link = format!("/proc/{}/cwd", self.pid);
+        let folder = fs::read_link(&link).ok()?;
+        let unmarked = folder.to_str().and_then(|text| text.strip_suffix(" (deleted)"));
+        let is_deleted = |_: &&str| fs::metadata(&link).is_ok_and(|folder| folder.nlink() == 0);
+        unmarked.filter(is_deleted).map(PathBuf::from).or(Some(folder))
     }
 
     pub fn signal(&self, signal: Signal) {

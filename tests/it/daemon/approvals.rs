@@ -61,6 +61,17 @@ fn the_stakes_are_never_understated() {
 }
 
 #[test]
+fn a_folder_is_shown_by_its_own_name_even_once_deleted() {
+    let daemon = Daemon::start(&[]);
+    for (step, folder) in [("cd gone; rmdir ../gone", "gone"), ("cd ~/*'(deleted)'", "b (deleted)")]
+    {
+        daemon.say(&format!("!mkdir -p ~/'{folder}'; {step}"));
+        assert_contains(&daemon.say("!rm -rf x").reply, &format!("/home/{folder}\n"));
+        daemon.say("/deny");
+    }
+}
+
+#[test]
 fn every_way_to_answer_works_once() {
     let daemon = Daemon::start(&[]);
     for (answer, runs) in [
