@@ -48,7 +48,8 @@ fn run(arguments: &Arguments) -> Outcome {
     };
     match (arguments.words.first(), arguments.has("jsonl")) {
         (Some(command), false) => {
-            let (verdict, reason) = check(command);
+            // As it would be sent in a chat.
+            let (verdict, reason) = check(command.strip_prefix(['!', '！']).unwrap_or(command));
             print_line(&format!("{}: {reason}", verdict.name()))?;
         }
         (None, true) => {

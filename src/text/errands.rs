@@ -14,6 +14,7 @@ sentences! {
     no_output_yet() { "还没有执行过命令。", "No command has run yet." }
     history_heading() { "最近的记录：", "Recently:" }
     ago(duration: &str) { "{duration}前", "{duration} ago" }
+    just_now() { "刚刚", "just now" }
     by_model() { "模型", "model" }
 
     saved(path: &str, size: &str) { "已保存：{path} ({size})", "Saved: {path} ({size})" }

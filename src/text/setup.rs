@@ -5,7 +5,7 @@ sentences! {
         "设置将保存到 {file}\n直接回车沿用方括号里的值，输入 - 则清空。密钥在输入时不会显示。\n",
         "The settings go to {file}\nEnter keeps the value in brackets, and - clears it. Secrets do not show as you type.\n",
     }
-    which_channel() { "用哪个聊天渠道？", "Which chat channel?" }
+    which_channel() { "用哪个聊天通道？", "Which chat channel?" }
     which_model() {
         "\n用哪种模型接口？只有自然语言需要它",
         "\nWhich model API? Only plain language needs one",
@@ -38,7 +38,7 @@ sentences! {
         "Note: {name} has another value in the environment, which wins over the file. Run: unset {name}",
     }
     no_channel_to_pair() {
-        "没有启用聊天渠道，无需配对。可以用 butler chat 在终端里试用。",
+        "没有启用聊天通道，无需配对。可以用 butler chat 在终端里试用。",
         "No chat channel is on, so there is nothing to pair. Try `butler chat` in this terminal.",
     }
     how_to_start() {

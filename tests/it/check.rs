@@ -70,6 +70,11 @@ fn it_needs_no_settings_and_runs_nothing() {
 }
 
 #[test]
+fn it_takes_a_command_as_typed_in_a_chat() {
+    assert!(Sandbox::new(&[]).run(&["check", "!rm -rf a"], "").stdout.starts_with("danger: "));
+}
+
+#[test]
 fn it_applies_the_owners_rules() {
     let sandbox = Sandbox::new(&[]);
     sandbox.write("own.env", "BUTLER_GUARD_HOLD=[\"git push\"]\nBUTLER_GUARD_ALLOW=rm -rf build\n");

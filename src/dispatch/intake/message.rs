@@ -69,13 +69,15 @@ impl<'a> Message<'a> {
                 None => Message::Prose,
             };
         }
-        let is_any_of =
-            |words: [&str; 4]| words.iter().any(|word| word.eq_ignore_ascii_case(text.trim_end()));
+        // Phone keyboards and dictation add the full stop.
+        let word = text.trim_end();
+        let answer = word.strip_suffix(['.', '。']).unwrap_or(word).to_lowercase();
+        let is_any_of = |words: [&str; 5]| words.contains(&answer.as_str());
         match Key::alone(text.trim_end()) {
             Some(Key::INTERRUPT) => Message::Interrupt,
             Some(key @ Key::Control(_)) => Message::Chord(key),
-            _ if is_any_of(["y", "yes", "确认", "同意"]) => Message::Answer(true),
-            _ if is_any_of(["n", "no", "取消", "拒绝"]) => Message::Answer(false),
+            _ if is_any_of(["y", "ｙ", "yes", "确认", "同意"]) => Message::Answer(true),
+            _ if is_any_of(["n", "ｎ", "no", "取消", "拒绝"]) => Message::Answer(false),
             _ => Message::Prose,
         }
     }

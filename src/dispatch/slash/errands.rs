@@ -161,7 +161,10 @@ fn history_line(entry: &Entry, lang: Lang) -> String {
     let age = clock::unix_seconds().saturating_sub(entry.time);
     // One unit is enough for "how long ago".
     let unit = [86_400, 3600, 60].into_iter().find(|&unit| age >= unit).unwrap_or(1);
-    let age = lang.ago(&lang.duration(Duration::from_secs(age / unit * unit)));
+    let age = match age / unit * unit {
+        0 => lang.just_now(),
+        seconds => lang.ago(&lang.duration(Duration::from_secs(seconds))),
+    };
     let details = [result, (entry.author == Author::Model).then(|| lang.by_model()), Some(age)];
     let command = excerpt::headline(entry.command.as_deref().unwrap_or_default());
     format!("{sign} {command} · {}", details.into_iter().flatten().collect::<Vec<_>>().join(" · "))

@@ -24,12 +24,18 @@ const MAX_PER_USER: usize = 10;
 const MAX_IN_ALL: usize = 50;
 const MAX_COMMAND_BYTES: usize = 4096;
 const MAX_INTERVAL: Duration = Duration::from_secs(30 * 86_400);
+const UNITS: [(&str, u64); 4] = [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400)];
+
+fn as_typed(interval: Duration) -> String {
+    let seconds = interval.as_secs();
+    let whole = UNITS.into_iter().rfind(|&(_, unit)| seconds.is_multiple_of(unit));
+    let (name, unit) = whole.unwrap_or(UNITS[0]);
+    format!("{}{name}", seconds / unit)
+}
 
 fn parse_interval(text: &str) -> Option<Duration> {
     let (count, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
-    let (_, seconds) = [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400)]
-        .into_iter()
-        .find(|(name, _)| name.eq_ignore_ascii_case(unit))?;
+    let (_, seconds) = UNITS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(unit))?;
     let interval = Duration::from_secs(u64::from(count.parse::<u32>().ok()?) * seconds);
     (!interval.is_zero() && interval <= MAX_INTERVAL).then_some(interval)
 }
@@ -207,7 +213,7 @@ impl Dispatcher {
             last_heard: None,
             due: Some(Instant::now()),
         });
-        let action = format!("/watch {}s {}", interval.as_secs(), command.text());
+        let action = format!("/watch {} {}", as_typed(interval), command.text());
         self.scribe.audit(Entry {
             command: Some(action),
             verdict: Some(command.verdict()),

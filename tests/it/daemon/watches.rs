@@ -16,6 +16,15 @@ fn assert_silent(daemon: &Daemon) {
 }
 
 #[test]
+fn the_history_shows_a_watch_as_it_was_typed() {
+    let daemon = Daemon::start(&[]);
+    for typed in ["/watch 5m true", "/watch 90s true"] {
+        daemon.say(typed);
+        assert_contains(&daemon.say("/history").reply, typed);
+    }
+}
+
+#[test]
 fn a_watch_alerts_once_on_failure_and_once_on_recovery_across_restarts() {
     let mut daemon = Daemon::start(&[]);
     let health = daemon.write("health", "");
