@@ -4,9 +4,11 @@
 //! [`intake`] decides what a message is; it then becomes a [`turn`], a [`slash`] command, or the
 //! answer to an [`approval`].
 
+mod accounts;
 mod approval;
 mod intake;
 mod outlets;
+mod picture;
 mod pool;
 mod queries;
 mod restart;
@@ -22,6 +24,7 @@ use std::time::Instant;
 
 use crossbeam_channel::{Receiver, Sender, select_biased};
 
+use self::accounts::User;
 use self::approval::Approval;
 use self::intake::access::Access;
 pub use self::outlets::Outlets;
@@ -29,7 +32,6 @@ use self::pool::{Lane, Pool};
 pub use self::restart::Stored;
 use self::schedule::Watches;
 use self::scribe::Scribe;
-use self::slash::sessions::User;
 use self::turn::Turn;
 use crate::agent::Model;
 use crate::channel::api::Query;

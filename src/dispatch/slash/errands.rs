@@ -4,16 +4,14 @@
 use std::time::Duration;
 
 use crate::audit::{self, Decision, Entry, Event};
-use crate::channel::{Attachment, Controls, Facts, Part, Placement, Reply};
+use crate::channel::{Controls, Facts, Part, Placement, Reply};
 use crate::dispatch::Dispatcher;
 use crate::dispatch::intake::routing::Sent;
+use crate::dispatch::picture::screenshot;
 use crate::dispatch::pool::Lane;
 use crate::dispatch::turn::Turn;
 use crate::guard::Author;
-#[cfg(feature = "screenshot")]
-use crate::screenshot::render;
 use crate::session::StoredOutput;
-use crate::shell::Shell;
 use crate::text::{Lang, excerpt, grouped};
 use crate::{clock, host};
 
@@ -168,21 +166,4 @@ fn history_line(entry: &Entry, lang: Lang) -> String {
     let details = [result, (entry.author == Author::Model).then(|| lang.by_model()), Some(age)];
     let command = excerpt::headline(entry.command.as_deref().unwrap_or_default());
     format!("{sign} {command} · {}", details.into_iter().flatten().collect::<Vec<_>>().join(" · "))
-}
-
-pub fn screenshot(shell: &Shell, text: &str) -> Option<Attachment> {
-    let screen = shell.screen(true).ok()?;
-    let png = render(
-        &screen.text,
-        screen.columns,
-        screen.rows,
-        screen.cursor_visible.then_some(screen.cursor),
-    );
-    Some(Attachment::Screenshot { png: png.ok()?.into(), text: text.to_owned() })
-}
-
-/// A build without the font has no pictures, and its callers fall back on text.
-#[cfg(not(feature = "screenshot"))]
-fn render(_: &str, _: usize, _: usize, _: Option<(usize, usize)>) -> std::io::Result<Vec<u8>> {
-    Err(std::io::ErrorKind::Unsupported.into())
 }

@@ -1,6 +1,6 @@
 //! Butler's own commands. None of them waits for the session's turn.
 
-pub mod errands;
+mod errands;
 mod files;
-pub mod sessions;
+mod sessions;
 mod watches;

@@ -8,6 +8,7 @@ use super::{Phase, Turn};
 use crate::channel::{Attachment, Controls, Mode, Part, Placement, Reply};
 use crate::clock;
 use crate::dispatch::Dispatcher;
+use crate::dispatch::picture::screenshot;
 use crate::dispatch::pool::Lane;
 use crate::session::CommandRecord;
 use crate::shell::{Event, Job, Reading, Standing, Transcript, View, WatchId};
@@ -111,7 +112,7 @@ impl Dispatcher {
                 Some(Event::Waiting(view))
                     if view.reading == Reading::FullScreen && wants_picture =>
                 {
-                    crate::dispatch::slash::errands::screenshot(&shell, &view.text)
+                    screenshot(&shell, &view.text)
                 }
                 _ => None,
             };
