@@ -10,9 +10,10 @@ use log::LevelFilter;
 use rustix::termios::{self, LocalModes, OptionalActions};
 use serde_json::Value;
 
-use super::client::{Client, LONGEST_WAIT, print_reply};
+use super::client::{Client, print_reply};
 use super::serve::Daemon;
 use super::{Arguments, Failure, Outcome, Subcommand};
+use crate::channel::api::MAX_WAIT_SECONDS;
 use crate::config::Settings;
 use crate::logging;
 
@@ -125,7 +126,7 @@ impl Chat {
         };
         // In a script the next line may answer the model's request, so its turn is waited for.
         let is_prose = !message.starts_with(['!', '！']);
-        let wait = if is_prose && !self.is_terminal { LONGEST_WAIT } else { SHORT_WAIT };
+        let wait = if is_prose && !self.is_terminal { MAX_WAIT_SECONDS } else { SHORT_WAIT };
         let reply = self.client.message(&self.user, message, wait);
         if !self.is_terminal {
             self.print_later_replies(0)?;
@@ -143,7 +144,7 @@ impl Chat {
     /// Prints results and alerts as they come, above a fresh prompt.
     fn listen(mut self) {
         loop {
-            let Ok(mut later) = self.later_replies(LONGEST_WAIT) else {
+            let Ok(mut later) = self.later_replies(MAX_WAIT_SECONDS) else {
                 // The daemon may be restarting, and will then report what ran meanwhile.
                 thread::sleep(RECONNECT_PAUSE);
                 self.client = Client::connect(&self.settings).unwrap_or(self.client);

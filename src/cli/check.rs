@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use serde::{Deserialize, Serialize};
 
 use super::{Arguments, Outcome, Subcommand, print_line};
+use crate::channel::MAX_MESSAGE_BYTES;
 use crate::config;
 use crate::guard::{Guard, Verdict};
 
@@ -22,10 +23,8 @@ pub const SUBCOMMAND: Subcommand = Subcommand {
     run,
 };
 
-/// The limit on a message.
-const MAX_COMMAND: usize = 128 << 10;
-/// Room for such a command with every byte escaped.
-const MAX_LINE: usize = 8 * MAX_COMMAND;
+/// Room for the longest message with every byte escaped.
+const MAX_LINE: usize = 8 * MAX_MESSAGE_BYTES;
 
 #[derive(Deserialize)]
 struct Question {
@@ -42,9 +41,13 @@ fn run(arguments: &Arguments) -> Outcome {
     let settings = arguments.settings()?;
     let (guard, lang) = (Guard::for_dry_run(&settings), settings.lang);
     let cwd = std::env::current_dir().unwrap_or_else(|_| config::home());
-    let too_long = || (Verdict::Danger, lang.check_too_long(MAX_COMMAND >> 10));
+    let too_long = || (Verdict::Danger, lang.check_too_long(MAX_MESSAGE_BYTES >> 10));
     let check = |command: &str| {
-        if command.len() > MAX_COMMAND { too_long() } else { guard.explain(command, &cwd, lang) }
+        if command.len() > MAX_MESSAGE_BYTES {
+            too_long()
+        } else {
+            guard.explain(command, &cwd, lang)
+        }
     };
     match (arguments.words.first(), arguments.has("jsonl")) {
         (Some(command), false) => {

@@ -9,12 +9,10 @@ use serde_json::{Value, json};
 use ureq::http::Response;
 
 use super::Failure;
+use crate::channel::api::MAX_WAIT_SECONDS;
 use crate::config::{ApiToken, Secret, Settings};
 use crate::net::Route;
 use crate::state_dir::StateDir;
-
-/// The longest that the API lets a call wait.
-pub const LONGEST_WAIT: u64 = 600;
 
 #[derive(Clone)]
 pub struct Client {
@@ -50,7 +48,7 @@ impl Client {
         let authorization =
             Secret::new(format!("Bearer {}", token.as_ref().map_or("none", Secret::expose)));
         let client = Self {
-            agent: Route::default().agent(Duration::from_secs(LONGEST_WAIT + 90))?,
+            agent: Route::default().agent(Duration::from_secs(MAX_WAIT_SECONDS + 90))?,
             address,
             authorization,
         };

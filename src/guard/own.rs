@@ -64,7 +64,7 @@ impl Own {
     }
 
     /// Whether the folder `path` holds the settings or the state.
-    pub fn is_below(&self, path: &str) -> bool {
+    pub fn lies_in(&self, path: &str) -> bool {
         self.private.iter().any(|own| paths::may_contain(path, own))
     }
 }

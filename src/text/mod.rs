@@ -1,4 +1,4 @@
-//! Every sentence that a chat user reads, in Chinese and English.
+//! The replies in Chinese and English. The guard's reasons stand with its rules.
 
 /// Declares sentences as methods of [`Lang`], with both languages side by side.
 macro_rules! sentences {
@@ -16,10 +16,12 @@ macro_rules! sentences {
 
 mod access;
 mod approval;
+mod channel;
 mod errands;
 pub mod excerpt;
 pub mod guard;
 mod host;
+mod menu;
 mod model;
 mod sessions;
 mod setup;
@@ -27,6 +29,7 @@ mod terminal;
 mod units;
 
 pub use approval::{FOLDER_GONE, PASTED, PROPOSED_WATCH, RESTORED};
+pub use menu::COMMANDS;
 pub use units::{byte_size, grouped};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +64,3 @@ impl Phrase {
         }
     }
 }
-
-mod menu;
-pub use menu::COMMANDS;
-mod channel;

@@ -17,6 +17,7 @@ use serde::Serialize;
 use serde_json::json;
 use tiny_http::{Header, Request, Response, Server};
 
+pub use self::routes::MAX_WAIT_SECONDS;
 use self::routes::{Rejection, Route};
 pub use self::wire::{MAX_FILE_BYTES, Output};
 use self::wire::{OutputList, WireReply};

@@ -13,7 +13,7 @@ use crate::net;
 use crate::user::UserId;
 
 const DEFAULT_WAIT_SECONDS: f64 = 30.0;
-const MAX_WAIT_SECONDS: f64 = 600.0;
+pub const MAX_WAIT_SECONDS: u64 = 600;
 
 pub enum Route {
     Health,
@@ -191,7 +191,7 @@ impl Fields {
         let seconds = seconds
             .filter(|&seconds| seconds >= 0.0)
             .ok_or_else(|| bad_request("wait must be 0 to 600 seconds"))?;
-        Ok(Duration::from_secs_f64(seconds.min(MAX_WAIT_SECONDS)))
+        Ok(Duration::from_secs_f64(seconds.min(MAX_WAIT_SECONDS as f64)))
     }
 
     fn limit(&self) -> Result<usize, Rejection> {

@@ -22,7 +22,7 @@ pub enum Style {
 
 /// Length as Telegram counts it.
 pub fn utf16_length(text: &str) -> usize {
-    text.chars().map(char::len_utf16).sum()
+    text.encode_utf16().count()
 }
 
 /// Expands tabs and draws control characters, each of which Telegram would turn into one space.

@@ -103,7 +103,7 @@ fn move_away(judge: &mut Judge, source: &Arg, target: &str) {
     if judge.path(target) == "/dev/null" {
         judge.deletes(source, true);
     } else if judge.guard.own.is_changed_by_writing(&path)
-        || (!source.many && judge.guard.own.is_below(&path))
+        || (!source.many && judge.guard.own.lies_in(&path))
     {
         judge.danger(butler::OWN_FILES);
     } else if source.many && !source.text.contains('/') && !paths::is_system(&path) {
