@@ -126,12 +126,18 @@ fn looking_leaves_it_pending_and_anything_else_withdraws_it() {
 }
 
 #[test]
-fn an_approval_expires_and_does_not_outlive_the_daemon() {
-    let mut daemon = Daemon::start(&[("BUTLER_APPROVAL_TIMEOUT", "1")]);
+fn an_approval_expires() {
+    let daemon = Daemon::start(&[("BUTLER_APPROVAL_TIMEOUT", "1")]);
     let (_, file) = hold(&daemon);
     daemon.later_reply("expired");
     assert_contains(&daemon.say("/approve").reply, "Nothing is waiting");
-    hold(&daemon);
+    assert!(file.exists());
+}
+
+#[test]
+fn an_approval_does_not_outlive_the_daemon() {
+    let mut daemon = Daemon::start(&[]);
+    let (_, file) = hold(&daemon);
     daemon.restart();
     assert_contains(&daemon.say("/approve").reply, "Nothing is waiting");
     assert!(file.exists());

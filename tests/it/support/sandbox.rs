@@ -101,7 +101,10 @@ impl Sandbox {
             .args(["-rlaF", "-D", "skip", "--", text])
             .arg(self.root())
             .output();
-        Finished::from(found.unwrap()).stdout
+        let found = Finished::from(found.unwrap());
+        // A draft file may be renamed under grep; any other trouble would hide a match.
+        assert!(found.stderr.lines().all(|line| line.ends_with("No such file or directory")));
+        found.stdout
     }
 }
 

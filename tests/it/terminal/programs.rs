@@ -294,7 +294,8 @@ fn a_repl_under_a_nested_shell_takes_one_line_at_a_time() {
 #[test]
 fn a_killed_full_screen_program_leaves_an_ordinary_terminal() {
     let daemon = Daemon::start(&[]);
-    leave(&daemon, "!timeout --foreground -s KILL 2 vim -u NONE");
+    converse(&daemon, "!vim -u NONE -N note.txt", "note.txt");
+    assert_eq!(leave(&daemon, ":call system('kill -9 ' . getpid())").exit_code, Some(137));
     let asked = converse(&daemon, "!read -p 'Name: '", "Name:");
     assert_eq!(asked.output(), "Name: ");
     assert_contains(&asked.reply, "waits for input");
