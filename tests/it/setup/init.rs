@@ -91,7 +91,8 @@ fn bare_ids_stay_with_their_channel() {
 #[test]
 fn input_that_ends_early_or_a_file_that_cannot_be_read_changes_nothing() {
     let sandbox = Sandbox::new(&[]);
-    for (text, cause) in [("A=1\n", "nothing was saved"), ("A=1\nB=\"open\n", "line 2")] {
+    for (text, cause) in [("BUTLER_LOG=info\n", "nothing was saved"), ("A=1\nB=\"open\n", "line 2")]
+    {
         sandbox.write(".env", text);
         let finished = init(&sandbox, &["en", "none"]);
         assert_eq!((finished.code, sandbox.read(".env").as_str()), (Some(1), text));
