@@ -28,7 +28,7 @@ export MSG
 mock: build ## Send MSG='!df -h' to the running daemon
 	@"$(BUTLER)" send -- "$${MSG:?usage: make mock MSG=TEXT}"
 
-demo: ## Play the manual's examples against a scripted model
+demo: ## Play example conversations against a scripted model
 	@$(call need,tmux)
 	@cargo test --locked --quiet --test demo
 

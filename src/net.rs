@@ -13,7 +13,7 @@ pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Clone, Default)]
 pub struct Route {
     pub proxy: Option<Proxy>,
-    /// `SSL_CERT_FILE`, which replaces the built-in roots. Set only for a service behind TLS.
+    /// `SSL_CERT_FILE`, which replaces the built-in roots.
     pub roots_file: Option<PathBuf>,
 }
 
