@@ -216,6 +216,8 @@ fn a_full_disk_costs_output_but_not_the_shell_or_the_state() {
     if in_namespace("true").code != Some(0) {
         return eprintln!("skipped: this user may not mount a file system in a namespace");
     }
+    // The sandbox cannot wait for this shell, whose parting write would bring its folder back.
+    sandbox.write(".bashrc", "unset HISTFILE\n");
     let filler = sandbox.state.join("filler").display().to_string();
     let fill = format!("cat /dev/zero >> {filler} 2>/dev/null");
     sandbox.write("first", format!("/rename kept\n!{fill}\n!{fill}; seq 1 100000; (exit 6)\n!{fill}\n/rename kept too\n!echo still $((6*7))\n"));
