@@ -31,18 +31,13 @@ struct Versioned<T> {
 
 /// Reads a stored value. A missing file is `None`; so is a damaged one, once it is set aside.
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
-    let unreadable = |error| Error::Unreadable(path.to_owned(), error);
-    let bytes = match fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        read => read.map_err(unreadable)?,
-    };
-    check_version(path, &bytes)?;
+    let Some(bytes) = read_unless_newer(path)? else { return Ok(None) };
     match serde_json::from_slice::<Versioned<T>>(&bytes) {
         Ok(stored) => Ok(Some(stored.data)),
         Err(damage) => {
             let suffix = format!("{DAMAGED}{}", crate::clock::unix_milliseconds());
             let aside = path.with_added_extension(suffix);
-            fs::rename(path, &aside).map_err(unreadable)?;
+            fs::rename(path, &aside).map_err(|error| Error::Unreadable(path.to_owned(), error))?;
             log::error!(
                 "{path:?} is damaged at column {}; set aside as {aside:?}",
                 damage.column()
@@ -56,25 +51,25 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Error> {
 pub fn inspect(path: &Path) -> Result<bool, Error> {
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     if extension == "json" {
-        match fs::read(path) {
-            Ok(bytes) => check_version(path, &bytes)?,
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(error) => return Err(Error::Unreadable(path.to_owned(), error)),
-        }
+        read_unless_newer(path)?;
     }
     Ok(extension.starts_with(DAMAGED))
 }
 
-fn check_version(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+fn read_unless_newer(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     #[derive(Deserialize)]
     struct VersionOnly {
         version: u32,
     }
-    match serde_json::from_slice(bytes) {
+    let bytes = match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        read => read.map_err(|error| Error::Unreadable(path.to_owned(), error))?,
+    };
+    match serde_json::from_slice(&bytes) {
         Ok(VersionOnly { version }) if version > VERSION => {
             Err(Error::Newer(path.to_owned(), version))
         }
-        _ => Ok(()),
+        _ => Ok(Some(bytes)),
     }
 }
 

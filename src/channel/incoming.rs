@@ -132,6 +132,8 @@ pub enum Unusable {
 }
 
 pub const MAX_MESSAGE_BYTES: usize = 128 * 1024;
+/// What a message starts with to run as typed. A Chinese keyboard gives the second.
+pub const RAW_PREFIXES: [char; 2] = ['!', '！'];
 
 /// A button, as offered in [`Controls`](super::Controls). The core checks who pressed it and
 /// whether its token still stands.

@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::client::{Client, print_reply};
 use super::serve::Daemon;
 use super::{Arguments, Failure, Outcome, Subcommand};
+use crate::channel::RAW_PREFIXES;
 use crate::channel::api::MAX_WAIT_SECONDS;
 use crate::config::Settings;
 use crate::logging;
@@ -102,7 +103,7 @@ impl Chat {
                 continue;
             }
             message += String::from_utf8_lossy(&line).trim_end_matches('\r');
-            if message.starts_with(['!', '！']) && message.ends_with('\\') {
+            if message.starts_with(RAW_PREFIXES) && message.ends_with('\\') {
                 message.push('\n');
                 continue;
             }
@@ -125,7 +126,7 @@ impl Chat {
             _ => message,
         };
         // In a script the next line may answer the model's request, so its turn is waited for.
-        let is_prose = !message.starts_with(['!', '！']);
+        let is_prose = !message.starts_with(RAW_PREFIXES);
         let wait = if is_prose && !self.is_terminal { MAX_WAIT_SECONDS } else { SHORT_WAIT };
         let reply = self.client.message(&self.user, message, wait);
         if !self.is_terminal {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use serde::{Deserialize, Serialize};
 
 use super::{Arguments, Outcome, Subcommand, print_line};
-use crate::channel::MAX_MESSAGE_BYTES;
+use crate::channel::{MAX_MESSAGE_BYTES, RAW_PREFIXES};
 use crate::config;
 use crate::guard::{Guard, Verdict};
 
@@ -52,7 +52,7 @@ fn run(arguments: &Arguments) -> Outcome {
     match (arguments.words.first(), arguments.has("jsonl")) {
         (Some(command), false) => {
             // As it would be sent in a chat.
-            let (verdict, reason) = check(command.strip_prefix(['!', '！']).unwrap_or(command));
+            let (verdict, reason) = check(command.strip_prefix(RAW_PREFIXES).unwrap_or(command));
             print_line(&format!("{}: {reason}", verdict.name()))?;
         }
         (None, true) => {

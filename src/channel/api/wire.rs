@@ -37,9 +37,13 @@ impl From<Reply> for WireReply {
             }
             Attachment::File { name, file: source, size } => {
                 let mut bytes = vec![0; size.min(MAX_FILE_BYTES) as usize];
-                let read = source.read_at(&mut bytes, 0);
-                parts.extend(read.as_ref().err().map(|error| Part::Text(format!("⚠️ {error}"))));
-                read.ok().map(|length| file(&name, &bytes[..length]))
+                match source.read_at(&mut bytes, 0) {
+                    Ok(length) => Some(file(&name, &bytes[..length])),
+                    Err(error) => {
+                        parts.push(Part::Text(format!("⚠️ {error}")));
+                        None
+                    }
+                }
             }
         });
         Self {
@@ -121,5 +125,19 @@ impl Read for OutputList {
             self.outputs = None;
         }
         self.pending.read(buffer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_cannot_be_read_is_reported_and_not_sent_empty() {
+        let write_only = Arc::new(std::fs::File::create("/dev/null").unwrap());
+        let attachment = Some(Attachment::File { name: "a".into(), file: write_only, size: 4 });
+        let wire = WireReply::from(Reply { attachment, ..Reply::default() });
+        assert!(wire.file.is_none());
+        assert!(wire.reply.contains("Bad file descriptor"), "{}", wire.reply);
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::update::command_name;
-use crate::channel::Fidelity;
+use crate::channel::{Fidelity, RAW_PREFIXES};
 
 /// A stretch of the text, in bytes, that lost a marker at each end.
 struct Stripped<'a> {
@@ -27,7 +27,7 @@ pub fn restore(text: &str, entities: &Value, within: Range<usize>) -> (String, F
     let hides_password = |it: &mut Stripped| {
         it.kind == "spoiler"
             && lead(&it.range).is_some_and(|lead| match lead.trim() {
-                "" => !text[it.range.clone()].trim_start().starts_with(['!', '！']),
+                "" => !text[it.range.clone()].trim_start().starts_with(RAW_PREFIXES),
                 _ => command_before_argument(lead) == Some("secret"),
             })
     };

@@ -1,5 +1,6 @@
 //! What a message's text asks for, before the session's state is considered.
 
+use crate::channel::RAW_PREFIXES;
 use crate::shell::Key;
 
 #[derive(Debug, PartialEq)]
@@ -56,7 +57,7 @@ const WORDS: [(&str, Slash); 23] = [
 impl<'a> Message<'a> {
     pub fn parse(text: &'a str) -> Self {
         let text = text.trim_start();
-        if let Some(command) = text.strip_prefix(['!', '！']) {
+        if let Some(command) = text.strip_prefix(RAW_PREFIXES) {
             return Message::Raw(command);
         }
         if let Some(rest) = text.strip_prefix('/') {
@@ -69,15 +70,16 @@ impl<'a> Message<'a> {
                 None => Message::Prose,
             };
         }
+        let text = text.trim_end();
         // Phone keyboards and dictation add the full stop.
-        let word = text.trim_end();
-        let answer = word.strip_suffix(['.', '。']).unwrap_or(word).to_lowercase();
-        let is_any_of = |words: [&str; 5]| words.contains(&answer.as_str());
-        match Key::alone(text.trim_end()) {
+        let answer = text.strip_suffix(['.', '。']).unwrap_or(text);
+        let is_any_of =
+            |words: [&str; 6]| words.iter().any(|word| word.eq_ignore_ascii_case(answer));
+        match Key::alone(text) {
             Some(Key::INTERRUPT) => Message::Interrupt,
             Some(key @ Key::Control(_)) => Message::Chord(key),
-            _ if is_any_of(["y", "ｙ", "yes", "确认", "同意"]) => Message::Answer(true),
-            _ if is_any_of(["n", "ｎ", "no", "取消", "拒绝"]) => Message::Answer(false),
+            _ if is_any_of(["y", "ｙ", "Ｙ", "yes", "确认", "同意"]) => Message::Answer(true),
+            _ if is_any_of(["n", "ｎ", "Ｎ", "no", "取消", "拒绝"]) => Message::Answer(false),
             _ => Message::Prose,
         }
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::agent::CallResult;
 use crate::audit::{Decision, Entry, Event};
-use crate::channel::{Address, Part, Reply};
+use crate::channel::{Address, Part, RAW_PREFIXES, Reply};
 use crate::dispatch::Dispatcher;
 use crate::dispatch::approval::Subject;
 use crate::dispatch::intake::routing::Sent;
@@ -63,7 +63,7 @@ impl Dispatcher {
         }
         let (interval, command) =
             argument.split_once(char::is_whitespace).unwrap_or((argument, ""));
-        let command = command.trim_start().trim_start_matches(['!', '！']);
+        let command = command.trim_start().trim_start_matches(RAW_PREFIXES);
         let interval = match self.check_watch(&sent.key.user, interval, command, self.lang) {
             Ok(interval) => interval,
             Err(refusal) => return self.tell(&sent, refusal),

@@ -78,6 +78,7 @@ fn every_way_to_answer_works_once() {
         ("y", true),
         ("YES", true),
         ("确认", true),
+        ("同意", true),
         ("同意。", true),
         ("Ｙ", true),
         ("No.", false),
